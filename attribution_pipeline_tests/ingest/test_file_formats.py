@@ -159,6 +159,15 @@ def test_a_workbook_gives_each_role_its_sheet(read, tmp_path):
     assert read(path, "spend").rows == [{"channel": "Email", "spend": 5}]
 
 
+def test_the_titles_above_a_header(tmp_path):
+    above = [["Campaign report", ""], [], ["", " "], ["Period:", "March 1, 2026 - March 31, 2026"]]
+    (tmp_path / "a.csv").write_text(text([*above, NAMES, ROWS[1]]))
+    for path in (tmp_path / "a.csv", workbook(tmp_path / "a.xlsx", Log=[*above, NAMES, ROWS[1]])):
+        titles = open_source(path, Settings()).sheet.titles
+        assert titles == ["Campaign report", "Period: March 1, 2026 - March 31, 2026"]
+    assert not open_source(TABLE, Settings()).sheet.titles
+
+
 def test_a_workbooks_whole_numbers_are_ids_without_a_point(read, tmp_path):
     path = workbook(tmp_path / "a.xlsx", Log=[NAMES, [123456789012, *ROWS[1][1:]]])
     assert read(path)["user_id"] == ["123456789012"]

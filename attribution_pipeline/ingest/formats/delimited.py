@@ -9,7 +9,7 @@ from itertools import islice, zip_longest
 import pyarrow as pa
 
 from attribution_pipeline.core.sql import Database, literal
-from attribution_pipeline.ingest.formats.header import MAX_PREAMBLE, HeaderScore, find_header
+from attribution_pipeline.ingest.formats.header import MAX_PREAMBLE, HeaderScore, find_header, titles_of
 from attribution_pipeline.ingest.formats.sheet import SAMPLE_ROWS, Column, Sheet, Skip, registered, sample_of
 from attribution_pipeline.ingest.formats.text import BATCH_ROWS, MAX_LINE, TextFile
 from attribution_pipeline.ingest.parsers.cells import TOTALS
@@ -32,6 +32,7 @@ class Delimited(Sheet):
             for place, (name, *sample) in enumerate(values)
         ]
         self.has_preamble = self.header_line > 0
+        self.titles = titles_of(_split(line, self.separator) for line in lines[: self.header_line])
         self.writes_points = self.separator == ","
         self._preamble = lines[: self.header_line + 1]
 

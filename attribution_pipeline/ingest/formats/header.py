@@ -17,3 +17,7 @@ def find_header(rows: Iterable[Sequence[str]], score: HeaderScore) -> int:
         if roles >= _CERTAIN:
             break
     return merits.index(max(merits))
+
+
+def titles_of(rows: Iterable[Sequence[str]]) -> list[str]:
+    return [title for cells in rows if (title := " ".join(filter(None, map(str.strip, cells))))]

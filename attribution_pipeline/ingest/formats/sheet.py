@@ -34,6 +34,8 @@ class Sheet:
     unit = "row"
     first_row = 1
     has_preamble = False
+    titles: Sequence[str] = ()
+    """The text of each line or row above the header that has any."""
     writes_points = True
     """Whether the format implies that 1.234 has a decimal point."""
     shared: Mapping[str, str] = MappingProxyType({})

@@ -11,7 +11,7 @@ import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, CellError
 
 from attribution_pipeline.core.errors import InputError
-from attribution_pipeline.ingest.formats.header import MAX_PREAMBLE, HeaderScore, find_header
+from attribution_pipeline.ingest.formats.header import MAX_PREAMBLE, HeaderScore, find_header, titles_of
 from attribution_pipeline.ingest.formats.sheet import Sheet
 from attribution_pipeline.ingest.formats.typed import Frame
 
@@ -58,10 +58,11 @@ def _check_size(path: Path) -> None:
 
 
 def _sheet(title: str, rows: list[list[Any]], score: HeaderScore) -> Sheet:
-    place = find_header(([str(cell) for cell in row] for row in rows[:MAX_PREAMBLE]), score)
+    top = [[str(cell) for cell in row] for row in rows[:MAX_PREAMBLE]]
+    place = find_header(top, score)
     columns = list(zip(*rows[place:], strict=True))
     sheet = Frame([str(cells[0]) for cells in columns], [_array(cells[1:]) for cells in columns])
-    sheet.title, sheet.format = title, f"sheet {title}"
+    sheet.title, sheet.format, sheet.titles = title, f"sheet {title}", titles_of(top[:place])
     sheet.first_row, sheet.has_preamble, sheet.writes_points = place + 2, place > 0, False
     return sheet
 
