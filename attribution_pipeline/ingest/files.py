@@ -1,58 +1,103 @@
 """Which files a list of names, folders and globs stands for."""
 
 import glob
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from attribution_pipeline.core.errors import InputError
 
-TEXT_SUFFIXES = {".csv", ".tsv", ".tab", ".psv", ".txt", ".jsonl", ".ndjson", ".json"}
-WORKBOOK_SUFFIXES = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
-_DATA_SUFFIXES = TEXT_SUFFIXES | WORKBOOK_SUFFIXES | {".parquet", ".pq", ".duckdb", ".ddb"}
-_UNFINISHED = (".crdownload", ".download", ".part", ".partial", ".tmp", ".crc", "~", "_success")
+_DATA = re.compile(
+    r".*\.(csv|tsv|tab|psv|txt|jsonl|ndjson|json|xls[xmb]?|ods|parquet|pq|duckdb|ddb|zip|gz|gzip|bz2|zstd?)"
+    # Warehouses number their shards and may give them no extension.
+    r"|\d[^.]*|[^.]*([-_ ]\d[^.]*|\d)",
+    re.IGNORECASE,
+)
+HIDDEN = re.compile(
+    r"(\.|~\$|__MACOSX).*|thumbs\.db|desktop\.ini"
+    # Spark and Hadoop leave these markers beside their output.
+    r"|.*(\.crc|_success)|_(started|committed|(common_)?metadata)[^.]*",
+    re.IGNORECASE,
+)
+DOCUMENT = re.compile(r"(readme|licen[cs]e|copying|notice|changelog)(\.(txt|md|pdf|html))?", re.IGNORECASE)
+_REASONS = {
+    r"(?i).*(\.(crdownload|download|part|partial|tmp)|~)": "an unfinished download or temporary file",
+    r"(analytics_\d+[._])?(pseudonymous_)?users_\d{8}.*": "a GA4 table of users, not of events",
+}
+_GA4_TABLE = re.compile(r"(?P<property>.*)events_(?P<intraday>intraday_)?(?P<day>\d{8})")
+_GA4_FOLDER = re.compile(rf"{_GA4_TABLE.pattern}.*|(events_?)?(daily|final|intraday|streaming)?")
+
+Verdict = tuple[Path, str]
+"""A path and why it is skipped. The reason is empty for a file to read."""
+
+
+@dataclass(frozen=True)
+class Listing:
+    files: list[Path]
+    """The data files, sorted and each once."""
+    skipped: dict[Path, str]
+    """Why each other file or folder is not read. Hidden files and markers are not listed."""
+
+
+def list_inputs(patterns: Iterable[str | Path], base: Path) -> Listing:
+    """Relative patterns start at `base`."""
+    found = sorted(it for pattern in patterns for it in _matches(Path(pattern).expanduser(), base))
+    taken = {path.resolve(): path for path, reason in reversed(found) if not reason}
+    skipped = {path: reason for path, reason in found if reason and path.resolve() not in taken}
+    superseded = dict.fromkeys(_superseded(taken.values()), "superseded by its day's final file")
+    return Listing(sorted(taken.values() - superseded.keys()), dict(sorted((skipped | superseded).items())))
 
 
 def find_files(patterns: Iterable[str | Path], base: Path) -> list[Path]:
-    """The data files, sorted and each once. Relative patterns start at `base`."""
-    found = sorted(file for pattern in patterns for file in _matches(Path(pattern).expanduser(), base))
-    files = {file.resolve(): file for file in reversed(found)}.values()
-    days = {_stem(file) for file in files}
-    return sorted(file for file in files if not _is_superseded(_stem(file), days))
+    return list_inputs(patterns, base).files
 
 
-def _matches(pattern: Path, base: Path) -> list[Path]:
+def _matches(pattern: Path, base: Path) -> Iterator[Verdict]:
     path = base / pattern
     if path.exists():
-        return _data_files(path) if path.is_dir() else [path]
+        yield from _walk(path) if path.is_dir() else [(path, "")]
+        return
     if not glob.has_magic(str(pattern)):
         raise InputError(f"{path} does not exist. Check the name and the folder.")
-    paths = [base / match for match in glob.iglob(str(pattern), root_dir=base, recursive=True)]  # noqa: PTH207
-    return [
-        file
-        for path in filter(_is_wanted, paths)
-        for file in (_data_files(path) if path.is_dir() else [path])
-    ]
+    fixed = [*map(glob.has_magic, pattern.parts)].index(True)
+    for match in map(Path, glob.iglob(str(pattern), root_dir=base, recursive=True)):  # noqa: PTH207
+        # A pattern that spells out part of the name, such as `*.dat`, vouches for the type.
+        yield from _judge(base / match, match.parts[fixed:], any_type=bool(pattern.name.strip("*?.")))
 
 
-def _data_files(folder: Path) -> list[Path]:
-    files = []
-    for path in filter(_is_wanted, folder.iterdir()):
-        if path.is_dir():
-            files += [] if path.is_symlink() else _data_files(path)
-        elif Path(path.name.lower().removesuffix(".gz")).suffix in _DATA_SUFFIXES:
-            files.append(path)
-    return files
+def _walk(folder: Path) -> Iterator[Verdict]:
+    for path in folder.iterdir():
+        if not (path.is_symlink() and path.is_dir()):
+            yield from _judge(path, [path.name])
+        elif not HIDDEN.fullmatch(path.name):
+            yield path, "a link to a folder"
 
 
-def _is_wanted(path: Path) -> bool:
-    return not (path.name.startswith((".", "~$", "__MACOSX")) or path.name.lower().endswith(_UNFINISHED))
+def _judge(path: Path, names: Sequence[str], any_type: bool = False) -> Iterator[Verdict]:
+    """`names` are the parts of the path that the user did not spell out."""
+    if any(map(HIDDEN.fullmatch, names)):
+        return
+    if reasons := [why for it, why in _REASONS.items() for name in names if re.fullmatch(it, name)]:
+        yield path, reasons[0]
+    elif path.is_dir():
+        yield from _walk(path)
+    elif DOCUMENT.fullmatch(path.name) or not (any_type or _DATA.fullmatch(path.name)):
+        yield path, "not a known type of data file"
+    else:
+        yield path, ""
 
 
-def _stem(file: Path) -> str:
-    """The name as far as a GA4 table's date, without the export's shard number."""
-    name = file.name.partition(".")[0]
-    return name[: len("events_intraday_YYYYMMDD" if "intraday" in name else "events_YYYYMMDD")]
-
-
-def _is_superseded(stem: str, stems: set[str]) -> bool:
-    return stem.startswith("events_intraday_") and stem.replace("intraday_", "") in stems
+def _superseded(files: Iterable[Path]) -> list[Path]:
+    """GA4's intraday files whose day has a final file of the same property."""
+    intraday, final = {}, set()
+    for file in files:
+        if table := next(filter(None, map(_GA4_TABLE.match, reversed(file.parts))), None):
+            # A folder that is named after a table or its kind does not tell properties apart.
+            folders = [it for it in file.absolute().parent.parts if not _GA4_FOLDER.fullmatch(it)]
+            day = (*folders, table["property"], table["day"])
+            if table["intraday"]:
+                intraday[file] = day
+            else:
+                final.add(day)
+    return [file for file, day in intraday.items() if day in final]
