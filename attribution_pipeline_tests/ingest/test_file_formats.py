@@ -92,6 +92,8 @@ SAVED = {
     "reversed columns": text([row[::-1] for row in (NAMES, *ROWS)]),
     "JSON Lines": json_lines(),
     "JSON Lines with a BOM": json_lines().encode("utf_8_sig"),
+    "JSON Lines under comments": "# Export\n// March\n" + json_lines(),
+    "JSON Lines in a code fence": f"```json\n{json_lines()}```\n",
     "gzipped JSON Lines": gzip.compress(json_lines().encode()),
     "a JSON array": json.dumps(RECORDS, default=str, indent=2),
 }

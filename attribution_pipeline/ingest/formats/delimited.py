@@ -4,12 +4,21 @@ import csv
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import islice, zip_longest
 
 import pyarrow as pa
 
 from attribution_pipeline.core.sql import Database, literal
-from attribution_pipeline.ingest.formats.header import MAX_PREAMBLE, HeaderScore, find_header, titles_of
+from attribution_pipeline.ingest.formats.header import (
+    MAX_PREAMBLE,
+    HeaderScore,
+    find_header,
+    is_data,
+    no_header,
+    titles_of,
+)
+from attribution_pipeline.ingest.formats.quotes import merges_rows, needs_care
 from attribution_pipeline.ingest.formats.sheet import SAMPLE_ROWS, Column, Sheet, Skip, registered, sample_of
 from attribution_pipeline.ingest.formats.text import BATCH_ROWS, MAX_LINE, TextFile
 from attribution_pipeline.ingest.parsers.cells import TOTALS
@@ -25,7 +34,10 @@ class Delimited(Sheet):
         self.file = file
         lines = list(islice(file.lines(errors="replace"), MAX_PREAMBLE + SAMPLE_ROWS))
         self.header_line, self.separator = _find_layout(lines[:MAX_PREAMBLE], score)
-        names, *rows = (cells for _, cells in _records(lines[self.header_line :], self.separator, 1, _ignore))
+        records = _records(lines[self.header_line :], self.separator, 1, _ignore)
+        names, *rows = [cells for _, cells in records] or [[]]
+        if not names or is_data(names, rows, score):
+            raise no_header(file.path.name)
         values = zip_longest(names, *(row[: len(names)] for row in rows), fillvalue="")
         self.columns = [
             Column(name.strip(), f"c{place}", "text", sample_of(sample))
@@ -40,16 +52,21 @@ class Delimited(Sheet):
     def format(self) -> str:  # type: ignore[override]
         return self.file.describe(f"{SEPARATORS[self.separator]}-separated")
 
-    def scan(self, db: Database, skip: Skip) -> Iterator[str]:
+    @cached_property
+    def _is_regular(self) -> bool:
         # DuckDB miscounts the lines to skip if they hold open quotes or end in different ways.
         *titles, header = self._preamble
         endings = {line[len(line.rstrip("\r\n")) :] for line in self._preamble}
-        if (
+        return not (
             self.file.encoding != "utf_8"
             or '"' in "".join(titles)
             or header.count('"') % 2
-            or len(endings) > 1
-        ):
+            or endings not in ({"\n"}, {"\r\n"})
+            or needs_care(self.file.blocks(), self.separator, len(self.columns))
+        )
+
+    def scan(self, db: Database, skip: Skip) -> Iterator[str]:
+        if not self._is_regular:
             return self.scan_irregular(db, skip)
         columns = ", ".join(f"{column.sql}: 'VARCHAR'" for column in self.columns)
         return iter(
@@ -91,7 +108,7 @@ class Delimited(Sheet):
                 self.rows_below += 1 + sum(bool(cells) for _, cells in records)
             elif "".join(cells[width:]).strip():
                 problem = f"has {len(cells)} cells under {width} names; quote text that holds the separator"
-                skip(line, self.separator.join(cells), problem)
+                skip(line, self.separator.join(cells).splitlines()[0], problem)
             elif cells:
                 yield line, (cells + [""] * width)[:width]
             has_rows, follows_gap = has_rows or bool(cells), not cells or cells[0].startswith("#")
@@ -123,7 +140,7 @@ def _find_layout(lines: list[str], score: HeaderScore) -> tuple[int, str]:
 
 
 def _records(lines: Iterable[str], separator: str, first: int, skip: Skip) -> Iterator[tuple[int, list[str]]]:
-    """Each record with its line number. A quote that is never closed costs only its own line."""
+    """Each record with its line number. A stray quote costs only its own line."""
     source, taken, again = iter(lines), list[str](), deque[str]()
 
     def take() -> str:
@@ -133,17 +150,22 @@ def _records(lines: Iterable[str], separator: str, first: int, skip: Skip) -> It
     def new_reader() -> Iterator[list[str]]:
         return csv.reader(iter(take, None), delimiter=separator, skipinitialspace=True, strict=True)
 
-    reader = new_reader()
+    reader, width = new_reader(), 0
     while True:
         try:
-            yield first, next(reader)
+            cells = next(reader)
         except StopIteration:
             return
         except csv.Error:
+            cells = None
+        if cells is not None and not (width and len(taken) > 1 and merges_rows(taken, separator, width)):
+            width = width or len(cells)
+            yield first, cells
+        else:
             again.extendleft(reversed(taken[1:]))
             del taken[1:]
             reader = new_reader()
-            if taken[0].count('"') % 2:
+            if taken[0].count('"') % 2 or cells is not None:
                 skip(first, taken[0].rstrip(), "has a quote that is never closed")
             else:
                 yield first, _split(taken[0], separator)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -16,6 +17,7 @@ from attribution_pipeline.ingest.formats.text import BATCH_ROWS, TextFile
 from attribution_pipeline.ingest.scratch import scratch_database
 
 MAX_KEYS = 2_000
+MAX_DEPTH = 50
 
 
 class JsonLines(Sheet):
@@ -25,27 +27,36 @@ class JsonLines(Sheet):
         self.unit = "object" if self.is_array else "line"
         self.format = file.describe("JSON" if self.is_array else "JSON Lines")
         self._is_regular = file.encoding == "utf_8" and not file.has_byte_order_mark
+        try:
+            self.columns = columns_of("", "record", self._head())
+        except RecursionError:
+            raise InputError(
+                f"{file.path.name} is nested deeper than the limit of {MAX_DEPTH} levels. "
+                "Export it without the nested values."
+            ) from None
+
+    def _head(self) -> pa.ChunkedArray:
         with scratch_database() as db:
-            try:
-                head = self._survey(db)
-            except duckdb.InvalidInputException:
-                self._is_regular = False
-                file.look_past_head()
-                head = self._survey(db)
-        self.columns = columns_of("", "record", head)
+            if self._is_regular:
+                with suppress(duckdb.InvalidInputException):
+                    return self._survey(db)
+            self._is_regular = False
+            self.file.look_past_head()
+            return self._survey(db)
 
     def _survey(self, db: Database) -> pa.ChunkedArray:
         """Find the keys and return the first records. A key may first appear on the last line."""
         if ga4.looks_like_export(self.file.head):
             self.structure = ga4.JSON_STRUCTURE
         else:
-            self.structure = {}
+            self.structure, keys = {}, 0
             for objects in self._objects(db, lambda *_: None):
                 for (found,) in db.execute(f"SELECT DISTINCT json_structure(json) FROM {objects}").fetchall():
-                    _merge(self.structure, json.loads(found))
-                    if len(self.structure) > MAX_KEYS:
+                    keys += _merge(self.structure, json.loads(found))
+                    if keys > MAX_KEYS:
                         raise InputError(
-                            f"{self.file.path.name} has more keys than the limit of {MAX_KEYS:,}."
+                            f"{self.file.path.name} has more keys than the limit of {MAX_KEYS:,}, "
+                            "nested ones included. Export only the fields that are needed."
                         )
         if not self.structure:
             raise InputError(
@@ -89,23 +100,28 @@ class JsonLines(Sheet):
             return
         for number, line in enumerate(self.file.lines(), 1):
             try:
-                if line.strip():
+                if line.strip() and not line.startswith(("#", "//", "```")):
                     json.loads(line)
                     yield number, line
             except (ValueError, RecursionError):
                 skip(number, line.strip(), "is not one whole JSON object")
 
 
-def _merge(structure: dict[str, Any], found: object) -> None:
-    """Add one record's keys. Values are read as text, and lists as lists of text."""
-    known = {key.lower() for key in structure}
+def _merge(structure: dict[str, Any], found: object, depth: int = 1) -> int:
+    """Add one record's keys and count the new ones. Values are read as text, and lists as lists of text."""
+    if depth > MAX_DEPTH:
+        raise RecursionError
+    known, added = {key.lower() for key in structure}, 0
     for key, value in found.items() if isinstance(found, dict) else ():
         if not key or (key not in structure and key.lower() in known):
             continue
+        known.add(key.lower())
+        added += key not in structure
         if isinstance(value, dict) and value:
             structure[key] = structure[key] if isinstance(structure.get(key), dict) else {}
-            _merge(structure[key], value)
+            added += _merge(structure[key], value, depth + 1)
         elif isinstance(value, list):
             structure[key] = ["VARCHAR"]
         else:
             structure.setdefault(key, "VARCHAR")
+    return added

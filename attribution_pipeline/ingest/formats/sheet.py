@@ -40,6 +40,8 @@ class Sheet:
     """Whether the format implies that 1.234 has a decimal point."""
     shared: Mapping[str, str] = MappingProxyType({})
     """SQL that several columns build on, by the name that they use for it."""
+    unpacked: object = None
+    """Holds on to the temporary copy that a file in an archive is read from."""
     rows_below = 0
     """The rows of comments, marginal totals and further tables that the last scan passed over."""
 

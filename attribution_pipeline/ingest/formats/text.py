@@ -1,28 +1,27 @@
-"""A text file's lines, whether it is gzipped or not."""
+"""A text file's lines, whether it is compressed or not."""
 
 import codecs
-import gzip
 import io
 from collections.abc import Iterator
 from functools import partial
 from itertools import filterfalse, islice
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import IO
 
 from attribution_pipeline.core.encodings import encoding_of
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.sql import exact_path, literal
+from attribution_pipeline.ingest.formats.packing import open_bytes
 
 MAX_LINE = 2_000_000
 BATCH_ROWS = 100_000
 _HEAD_BYTES = 1 << 16
+_BLOCK_BYTES = 1 << 18
 
 
 class TextFile:
-    def __init__(self, path: Path, encoding: str | None) -> None:
-        self.path = path
-        with path.open("rb") as file:
-            self.is_gzipped = file.read(2) == b"\x1f\x8b"
+    def __init__(self, path: Path, encoding: str | None, codec: str | None) -> None:
+        self.path, self.codec = path, codec
         with self._open() as file:
             head = file.read(_HEAD_BYTES)
         if len(head) == _HEAD_BYTES and b"\0" not in head:
@@ -35,12 +34,12 @@ class TextFile:
     @property
     def sql(self) -> str:
         """The file as arguments of a DuckDB reader."""
-        compression = "gzip" if self.is_gzipped else "uncompressed"
+        compression = self.codec or "uncompressed"
         return f"{literal(exact_path(self.path))}, compression = '{compression}', hive_partitioning = false"
 
     def describe(self, format_: str) -> str:
-        notes = [self.encoding.replace("_", "-")] * (self.encoding != "utf_8") + ["gzip"] * self.is_gzipped
-        return ", ".join([format_, *notes])
+        notes = [self.encoding.replace("_", "-")] * (self.encoding != "utf_8")
+        return ", ".join(filter(None, [format_, *notes, self.codec]))
 
     def look_past_head(self) -> None:
         """Settle the encoding of a file whose first letters outside ASCII come late."""
@@ -60,5 +59,11 @@ class TextFile:
                     )
                 yield line
 
-    def _open(self) -> BinaryIO:
-        return cast(BinaryIO, gzip.open(self.path) if self.is_gzipped else self.path.open("rb"))
+    def blocks(self) -> Iterator[bytes]:
+        """The bytes, cut at line ends. A block that holds too long a line is longer than the limit too."""
+        with self._open() as file:
+            while block := file.read(_BLOCK_BYTES):
+                yield block + file.readline(MAX_LINE)
+
+    def _open(self) -> IO[bytes]:
+        return open_bytes(self.path, self.codec)

@@ -11,7 +11,14 @@ import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, CellError
 
 from attribution_pipeline.core.errors import InputError
-from attribution_pipeline.ingest.formats.header import MAX_PREAMBLE, HeaderScore, find_header, titles_of
+from attribution_pipeline.ingest.formats.header import (
+    MAX_PREAMBLE,
+    HeaderScore,
+    find_header,
+    is_data,
+    no_header,
+    titles_of,
+)
 from attribution_pipeline.ingest.formats.sheet import Sheet
 from attribution_pipeline.ingest.formats.typed import Frame
 
@@ -30,12 +37,15 @@ def open_workbook(path: Path, score: HeaderScore) -> list[Sheet]:
                 )
                 for it in book.sheet_names
             }
-    except CalamineError as error:
+    except CalamineError:
         raise InputError(
-            f"{path.name} is not a workbook that can be opened ({error}). Unpack it if it is an archive, "
+            f"{path.name} is not a workbook or archive that can be opened. Check that it is complete, "
             "or save it again as xlsx or CSV without a password."
         ) from None
-    return [_sheet(title, rows, score) for title, rows in grids.items() if rows and rows[0]]
+    grids = {title: rows for title, rows in grids.items() if rows and rows[0]}
+    if grids and all(_lacks_header(rows, score) for rows in grids.values()):
+        raise no_header(path.name)
+    return [_sheet(title, rows, score) for title, rows in grids.items()]
 
 
 def _check_size(path: Path) -> None:
@@ -57,8 +67,18 @@ def _check_size(path: Path) -> None:
                 )
 
 
+def _top(rows: list[list[Any]]) -> list[list[str]]:
+    return [[str(cell) for cell in row] for row in rows[:MAX_PREAMBLE]]
+
+
+def _lacks_header(rows: list[list[Any]], score: HeaderScore) -> bool:
+    top = _top(rows)
+    names, *below = top[find_header(top, score) :]
+    return is_data(names, below, score)
+
+
 def _sheet(title: str, rows: list[list[Any]], score: HeaderScore) -> Sheet:
-    top = [[str(cell) for cell in row] for row in rows[:MAX_PREAMBLE]]
+    top = _top(rows)
     place = find_header(top, score)
     columns = list(zip(*rows[place:], strict=True))
     sheet = Frame([str(cells[0]) for cells in columns], [_array(cells[1:]) for cells in columns])
