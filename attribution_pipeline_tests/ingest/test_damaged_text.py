@@ -111,6 +111,8 @@ def test_nested_keys_count_towards_the_limit(read):
 
 def test_json_keys_that_differ_only_in_case(read):
     assert read(RECORD.replace("5", '5, "note": 1, "Note": 2')).conversions == [5]
+    events = read(RECORD.replace("revenue", "Revenue") + RECORD.replace("user_id", "User_ID"))
+    assert (events.conversions, events["user_id"]) == ([5, 5], ["secret", "secret"])
 
 
 def parquet_with_a_broken_letter():

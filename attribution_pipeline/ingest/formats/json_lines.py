@@ -14,6 +14,7 @@ from attribution_pipeline.core.sql import Database, literal
 from attribution_pipeline.ingest.formats import ga4
 from attribution_pipeline.ingest.formats.sheet import SAMPLE_ROWS, Sheet, Skip, columns_of, registered
 from attribution_pipeline.ingest.formats.text import BATCH_ROWS, TextFile
+from attribution_pipeline.ingest.names import ranks_of
 from attribution_pipeline.ingest.scratch import scratch_database
 
 MAX_KEYS = 2_000
@@ -27,6 +28,8 @@ class JsonLines(Sheet):
         self.unit = "object" if self.is_array else "line"
         self.format = file.describe("JSON" if self.is_array else "JSON Lines")
         self._is_regular = file.encoding == "utf_8" and not file.has_byte_order_mark
+        self._lowered: set[str] = set()
+        """Keys that are spelled in several cases, which the fields of one struct cannot be."""
         try:
             self.columns = columns_of("", "record", self._head())
         except RecursionError:
@@ -49,15 +52,20 @@ class JsonLines(Sheet):
         if ga4.looks_like_export(self.file.head):
             self.structure = ga4.JSON_STRUCTURE
         else:
-            self.structure, keys = {}, 0
+            self.structure, keys, clashes = {}, 0, set[str]()
             for objects in self._objects(db, lambda *_: None):
-                for (found,) in db.execute(f"SELECT DISTINCT json_structure(json) FROM {objects}").fetchall():
-                    keys += _merge(self.structure, json.loads(found))
+                query = f"SELECT DISTINCT json_structure({self._json()}) FROM {objects}"
+                for (found,) in db.execute(query).fetchall():
+                    keys += _merge(self.structure, json.loads(found), clashes)
                     if keys > MAX_KEYS:
                         raise InputError(
                             f"{self.file.path.name} has more keys than the limit of {MAX_KEYS:,}, "
                             "nested ones included. Export only the fields that are needed."
                         )
+            if not self._lowered:
+                self._lowered = {key for key in clashes if key.isidentifier() and ranks_of(key)}
+                if self._lowered:
+                    return self._survey(db)
         if not self.structure:
             raise InputError(
                 f"{self.file.path.name} has no records. Save it with one JSON object on each line, or as "
@@ -67,8 +75,9 @@ class JsonLines(Sheet):
         return db.sql(f"FROM {next(scan)} LIMIT {SAMPLE_ROWS}").to_arrow_table()["record"]
 
     def scan(self, db: Database, skip: Skip) -> Iterator[str]:
+        record = f"from_json({self._json()}, {literal(json.dumps(self.structure))})"
         for objects in self._objects(db, skip):
-            yield f"(SELECT from_json(json, {literal(json.dumps(self.structure))}) AS record FROM {objects})"
+            yield f"(SELECT {record} AS record FROM {objects})"
 
     def scan_irregular(self, db: Database, skip: Skip) -> Iterator[str]:
         self._is_regular = False
@@ -81,6 +90,12 @@ class JsonLines(Sheet):
         return (
             super().locate(rows) if self.is_array else [line for row, (line, _) in numbered if row in wanted]
         )
+
+    def _json(self) -> str:
+        sql = "json"
+        for key in sorted(self._lowered):
+            sql = f"""regexp_replace({sql}, '"{key}" *:', '"{key}":', 'gi')"""
+        return sql
 
     def _objects(self, db: Database, skip: Skip) -> Iterator[str]:
         if self._is_regular:
@@ -107,19 +122,20 @@ class JsonLines(Sheet):
                 skip(number, line.strip(), "is not one whole JSON object")
 
 
-def _merge(structure: dict[str, Any], found: object, depth: int = 1) -> int:
+def _merge(structure: dict[str, Any], found: object, clashes: set[str], depth: int = 1) -> int:
     """Add one record's keys and count the new ones. Values are read as text, and lists as lists of text."""
     if depth > MAX_DEPTH:
         raise RecursionError
     known, added = {key.lower() for key in structure}, 0
     for key, value in found.items() if isinstance(found, dict) else ():
         if not key or (key not in structure and key.lower() in known):
+            clashes.add(key.lower())
             continue
         known.add(key.lower())
         added += key not in structure
         if isinstance(value, dict) and value:
             structure[key] = structure[key] if isinstance(structure.get(key), dict) else {}
-            added += _merge(structure[key], value, depth + 1)
+            added += _merge(structure[key], value, clashes, depth + 1)
         elif isinstance(value, list):
             structure[key] = ["VARCHAR"]
         else:
