@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from attribution_pipeline.core.errors import InputError
-from attribution_pipeline.ingest import find_files
+from attribution_pipeline.ingest import list_inputs
 from attribution_pipeline.oneoff.analysis import Inputs, analyse
 from attribution_pipeline.results.findings import Findings
 from attribution_pipeline.settings import SETTINGS_FILE, load_settings
@@ -36,10 +36,12 @@ class Request:
             raise InputError("Name an event log, a path table or a project's folder.")
         settings = load_settings(self.config, self.overrides)
         base = self.config.parent if self.config else Path()
+        skipped: dict[str, str] = {}
         inputs = Inputs(
-            _found(self.events, settings.input.events, base),
-            _found(self.conversions, settings.input.conversions, base),
-            _found(self.spend, settings.input.spend, base),
+            _found(self.events, settings.input.events, base, skipped),
+            _found(self.conversions, settings.input.conversions, base, skipped),
+            _found(self.spend, settings.input.spend, base, skipped),
+            skipped,
         )
         return analyse(inputs, settings, first, last, keep_journeys)
 
@@ -53,10 +55,14 @@ class Request:
         return project
 
 
-def _found(given: Sequence[object], configured: Sequence[str], base: Path) -> list[object]:
+def _found(
+    given: Sequence[object], configured: Sequence[str], base: Path, skipped: dict[str, str]
+) -> list[object]:
     items, base = (given, Path()) if given else (configured, base)
     names = [Path(item) for item in items if isinstance(item, str | PathLike)]
-    files = find_files(names, base.absolute()) if names else []
+    listing = list_inputs(names, base.absolute())
+    files = listing.files
+    skipped |= {path.name: reason for path, reason in listing.skipped.items()}
     if names and not files:
         raise InputError(f"No data file matches {', '.join(map(str, names))}. Check the name and the folder.")
     return [*files, *(item for item in items if not isinstance(item, str | PathLike))]

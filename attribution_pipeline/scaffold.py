@@ -73,7 +73,7 @@ def _pattern(name: str, folder: Path) -> str:
 
 
 def _inspect(inputs: Mapping[str, Sequence[str]], settings: Settings) -> tuple[Window, dict[str, str]]:
-    logs, orders = (ingest.find_files(inputs[role], Path.cwd()) for role in ("events", "conversions"))
+    logs, orders = (ingest.list_inputs(inputs[role], Path.cwd()).files for role in ("events", "conversions"))
     if not logs:
         raise InputError(
             f"No data file matches {', '.join(inputs['events'])}. Check the name and the folder."

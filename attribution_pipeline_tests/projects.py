@@ -42,7 +42,7 @@ def events_of(when, seed=0, rows=60, logins=True):
         time = datetime.combine(when, datetime.min.time()) + timedelta(hours=rng.randrange(-1, 22))
         channel = rng.choice(["Email", "Email", "email", "Search", "Social", "Direct"])
         converts = rng.random() < 0.2
-        order = f"1,{rng.choice([-5, 10, 19.99, 250])},o{rng.randrange(5)}" if converts else "0,,"
+        order = f"1,{rng.choice([-5, 10, 19.99, 250])},o{person}-{rng.randrange(12)}" if converts else "0,,"
         lines.append(
             f"{user},{device},{time}Z,{'' if converts and rng.random() < 0.7 else channel},{order}\n"
         )

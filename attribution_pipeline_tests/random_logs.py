@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -40,11 +40,18 @@ def random_rows(seed, count=120, users=10, days=16, converts=0.25, devices=0):
                 channel=rng.choice(CHANNELS) if has_channel else None,
                 converts=is_order,
                 revenue=rng.choice([0, -5, 10, 19.5, 250, 70] if is_order else [0] * 9 + [3]),
-                order_id=rng.choice([None, "(not set)", "a", "a", "b"]) if is_order else None,
+                order_id=rng.choice([None, "(not set)", *[f"o{len(rows)}"] * 3]) if is_order else None,
                 impression=has_channel and not is_order and rng.random() < 0.3,
                 device=f"d{rng.randrange(devices)}" if devices and rng.random() < 0.9 else None,
             )
         )
+        earlier = [row for row in rows[:-1] if row.order_id not in (None, "(not set)")]
+        if is_order and earlier and rng.random() < 0.4:  # Another receipt, line or refund of an order.
+            order = rng.choice(earlier)
+            time = rng.choice([order.time, rows[-1].time])
+            rows[-1] = replace(
+                rows[-1], order_id=order.order_id, user=order.user, device=order.device, time=time
+            )
     return rows
 
 

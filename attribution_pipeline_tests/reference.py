@@ -59,14 +59,32 @@ def union(files):
 
 
 def events(rows, rules, zone="UTC"):
-    """The rows in order, with their users. Refunds and repeated orders no longer convert."""
+    """The rows in order, with their users. Each order converts once, with its net revenue."""
+    settled = [settle(place, rows) for place in range(len(rows))]
     rows = [replace(row, time=end_of_day(row.time, zone)) if row.date_only else row for row in rows]
-    rows = sorted(rows, key=lambda row: (row.time, row.converts))
-    rows = [replace(row, user=owner(rows, place, rules)) for place, row in enumerate(rows)]
+    order = sorted(range(len(rows)), key=lambda place: (rows[place].time, rows[place].converts))
+    rows = [rows[place] for place in order]
     return [
-        replace(row, converts=row.converts and row.revenue >= 0 and not repeats(row, rows[:place], rules))
+        replace(row, user=owner(rows, place, rules), **settled[order[place]])
         for place, row in enumerate(rows)
     ]
+
+
+def settle(place, rows):
+    """Whether the row converts, and for how much. All of an order's rows have one buyer."""
+    row = rows[place]
+    if not row.converts or row.order_id in (None, "", "(not set)"):
+        return {"converts": row.converts and row.revenue >= 0}
+    own = [
+        (it.time, number, it.revenue)
+        for number, it in enumerate(rows)
+        if it.converts and it.order_id == row.order_id
+    ]
+    sales = sorted(it for it in own if it[2] >= 0)
+    priced = [it for it in sales if it[2] > 0]
+    gross = sum({revenue for time, _, revenue in priced if time == priced[0][0]})
+    refunds = sum(revenue for _, _, revenue in own if revenue < 0)
+    return {"converts": bool(sales) and sales[0][1] == place, "revenue": max(gross + refunds, 0.0)}
 
 
 def day_of(instant, zone):
@@ -85,17 +103,6 @@ def owner(rows, place, rules):
         if other.device == row.device and other.user and abs(other.time - row.time) <= rules.lookback:
             return other.user
     return f"device:{row.device}"
-
-
-def repeats(row, earlier, rules):
-    if not row.user or row.order_id in (None, "", "(not set)"):
-        return False
-    return any(
-        other.converts
-        and (other.user, other.order_id) == (row.user, row.order_id)
-        and row.time - other.time <= rules.lookback
-        for other in earlier
-    )
 
 
 def journeys(rows, rules, zone="UTC", first=None, last=None):

@@ -85,7 +85,7 @@ def test_init_keeps_what_it_was_told_and_never_overwrites(folder):
     Path("odd.csv").write_text(LOG)
     command("init", "shop", "--from", "odd.csv", "--set", "columns.timestamp=when")
     settings = load_settings(Path("shop/attribution.toml"))
-    assert (settings.columns.timestamp, settings.schedule.start) == ("when", date(2026, 1, 3))
+    assert (settings.columns.timestamp, settings.schedule.start) == (("when",), date(2026, 1, 3))
     assert 'device_id = "Cookie"' in Path("shop/attribution.toml").read_text()
     assert "warehouse/" in Path("shop/.gitignore").read_text()
     build(moved := Path("shop").rename(folder / "moved"))

@@ -1,15 +1,26 @@
 """The command against answers worked out elsewhere."""
 
 import json
+from datetime import date
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
 from attribution_pipeline import attribute
-from attribution_pipeline.cli import main
+from attribution_pipeline.cli.report import report
+from attribution_pipeline.settings import parse_assignments
+from attribution_pipeline_tests.projects import build, command, configure
 
-CASES = json.loads(Path(__file__).with_name("cases.json").read_text(encoding="utf-8"))
+
+def cases_in(*names):
+    return [case for name in names for case in json.loads(Path(__file__).with_name(name).read_text("utf-8"))]
+
+
+# The data in all of them is invented. The platform cases have the columns of real exports.
+CASES = cases_in("cases.json", "export_cases.json", "platform_cases.json")
+IN_PROJECTS = [case for case in cases_in("export_cases.json") if "expect" in case] + [
+    case for case in cases_in("platform_cases.json") if "expect" in case and len(case["files"]) > 2
+]
 PUBLIC_FILES = [
     "pathdata.csv",
     "ga4_flat_events.csv",
@@ -21,22 +32,58 @@ PUBLIC_FILES = [
 ]
 
 
+def assert_figures(credit, expect):
+    for model, expected in expect.items():
+        rows = {row["channel"]: row for row in credit if row["model"] == model}
+        assert not any(rows[channel]["conversions"] for channel in rows.keys() - expected.keys())
+        for channel, figures in expected.items():
+            found = {name: rows.get(channel, {}).get(name) for name in figures}
+            assert found == {name: it and pytest.approx(it, 1e-8, 1e-9) for name, it in figures.items()}, (
+                channel
+            )
+
+
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
 def test_case(case, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, text in case["files"].items():
         Path(name).write_bytes(text.encode(case.get("encoding", "utf-8")))
-    run = CliRunner().invoke(main, ["report", *case["args"], "--format", "json"], catch_exceptions=False)
-    if "error_mentions" in case:
-        assert (run.exit_code, run.stdout) == (2, "")
-        assert [word for word in case["error_mentions"] if word not in run.stderr] == []
-        return
-    assert run.exit_code == 0, run.stderr
-    for model, expected in case["expect"].items():
-        rows = {row["channel"]: row for row in json.loads(run.stdout) if row["model"] == model}
-        assert not any(rows[channel]["conversions"] for channel in rows.keys() - expected.keys())
-        for channel, figures in expected.items():
-            assert {name: rows[channel][name] for name in figures} == pytest.approx(figures, 1e-8, 1e-9)
+    run = command("report", *case["args"], "--format", "json", code=2 * ("error_mentions" in case))
+    wanted = case.get("error_mentions", []) + case.get("stderr_mentions", [])
+    assert [word for word in wanted if word not in run.stderr] == []
+    if "expect" in case:
+        assert_figures(json.loads(run.stdout), case["expect"])
+    else:
+        assert run.stdout == ""
+
+
+@pytest.mark.parametrize("case", IN_PROJECTS, ids=lambda case: case["name"])
+def test_case_in_a_project_whose_files_arrive_one_by_one(case, tmp_path):
+    options = report.make_context("report", list(case["args"])).params
+    roles = {"events": options["files"], "conversions": options["conversions"], "spend": options["spend"]}
+    settings = {"input": {role: [role] for role, names in roles.items() if names}, "channels": {}}
+    settings["channels"]["by"] = options["by"] or "channel"
+    for name, value in parse_assignments(options["assignments"]).items():
+        settings.setdefault(name.split(".")[0], {})[name.split(".")[1]] = value
+    settings["input"].setdefault("timezone", "UTC")
+    settings.setdefault("journeys", {}).setdefault("lookback_days", 30)
+    one_window = {"start": date(2026, 3, 4), "end": date(2026, 3, 4)}
+    configure(
+        tmp_path, **settings, schedule=one_window, model={"models": list(case["expect"]), "intervals": False}
+    )
+    for turn in range(max(map(len, roles.values()))):
+        for role, names in roles.items():
+            (tmp_path / role).mkdir(exist_ok=True)
+            for name in names[turn : turn + 1]:
+                (tmp_path / role / name).write_text(case["files"][name], "utf-8")
+        build(tmp_path)
+    days = [
+        it
+        for flag, day in (("--from", options["first"]), ("--to", options["last"]))
+        if day
+        for it in (flag, day)
+    ]
+    assert_figures(json.loads(command("report", tmp_path, *days, "--format", "json").stdout), case["expect"])
 
 
 @pytest.mark.parametrize("name", PUBLIC_FILES)

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import click
@@ -38,7 +38,8 @@ def show(
             page = write_report(findings, out, ledger)
     for line in findings.readings:
         say(f"Read {line}")
-    say(_reconciliation(findings))
+    for line in _reconciliation(findings):
+        say(line)
     click.echo(result)
     for note in findings.notes:
         say(f"Note: {note}")
@@ -72,8 +73,15 @@ def _names(text: str, keys: Collection[str]) -> list[str]:
     return [name for name in names if name] or [text]
 
 
-def _reconciliation(findings: Findings) -> str:
+def _reconciliation(findings: Findings) -> Iterator[str]:
     lines = findings.attribution.evidence.reconciliation
     read, used, left = (sum(it.rows for it in lines if it.status == of) for of in (READ, USED, LEFT_OUT))
     reasons = "; ".join(f"{it.rows:,} {it.reason}" for it in lines if it.status == LEFT_OUT and it.rows)
-    return f"Rows: {read:,} read, {used:,} used, {left:,} left out{f' ({reasons})' if reasons else ''}."
+    yield f"Rows: {read:,} read, {used:,} used, {left:,} left out{f' ({reasons})' if reasons else ''}."
+    if amounts := [
+        f"{it.revenue:,.2f} {it.reason}" for it in lines if it.status == LEFT_OUT and round(it.revenue, 2)
+    ]:
+        read_revenue, used_revenue = (
+            sum(it.revenue for it in lines if it.status == of) for of in (READ, USED)
+        )
+        yield f"Revenue: {read_revenue:,.2f} read, {used_revenue:,.2f} used; left out: {'; '.join(amounts)}."

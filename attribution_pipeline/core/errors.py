@@ -1,13 +1,49 @@
 """The one error that users see."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TypeVar
 
+T = TypeVar("T")
+_MOST_PROBLEMS = 8
 _MEMORY_REMEDY = "Adjust compute.memory_limit, or point compute.scratch_dir at a disk with more room."
 
 
 class InputError(ValueError):
     """Bad input, settings or stored state. The message gives the cause and the remedy."""
+
+    def __init__(self, message: str, quoted: Sequence[str] = ()) -> None:
+        """`quoted` are the parts of the message that come from a row, and so could be an id."""
+        super().__init__(message)
+        self.quoted = quoted
+
+    @property
+    def for_logs(self) -> str:
+        message = str(self)
+        for text in self.quoted:
+            message = message.replace(text, "a value")
+        return message
+
+
+def raise_all(problems: Sequence[InputError]) -> None:
+    """One error with every problem, so that one round of changes can mend them all."""
+    if problems:
+        lines = dict.fromkeys(line for problem in problems for line in str(problem).splitlines())
+        raise InputError("\n".join(lines), [text for problem in problems for text in problem.quoted])
+
+
+def each_despite_problems(steps: Iterable[Callable[[], T]]) -> list[T]:
+    """The steps' results. A step that meets bad input does not keep the next from showing its own."""
+    results, problems = [], list[InputError]()
+    for step in steps:
+        try:
+            results.append(step())
+        except InputError as problem:
+            problems.append(problem)
+            if len(problems) == _MOST_PROBLEMS:
+                break
+    raise_all(problems)
+    return results
 
 
 @contextmanager

@@ -1,7 +1,9 @@
 """DuckDB connections, and SQL kept in files beside the code that runs it."""
 
+import atexit
+import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -30,6 +32,22 @@ def connect(
             db.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
             db.execute("SET enable_external_file_cache = false")  # The system caches local files already.
             yield db
+
+
+@contextmanager
+def scratch_database() -> Iterator[Database]:
+    """A connection for steps that have no database of their own. Opening one takes longer than they do."""
+    with _shared(os.getpid()).cursor() as db:
+        db.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+        yield db
+
+
+@cache
+def _shared(process: int) -> Database:
+    """One for each process, since a fork cannot use its parent's."""
+    stack = ExitStack()
+    atexit.register(stack.close)
+    return stack.enter_context(connect())
 
 
 def scratch_folder(db: Database) -> Path:
@@ -65,13 +83,6 @@ def identifier(name: str) -> str:
 def exact_path(path: Path) -> str:
     """The path as a DuckDB file pattern that matches only itself, such as `export [1].csv`."""
     return "".join(f"[{char}]" if char in "[*?" else char for char in str(path))
-
-
-def local_day(instant: str, timezone: str) -> str:
-    """SQL for the calendar day of a TIMESTAMPTZ. UTC skips the much slower calendar library."""
-    if timezone == "UTC":
-        return f"make_timestamp(epoch_us({instant}))::DATE"
-    return f"timezone({literal(timezone)}, {instant})::DATE"
 
 
 def one_row(db: Database, query: str) -> tuple[Any, ...]:

@@ -1,10 +1,10 @@
 """Runs of calendar days, and where they fall in time."""
 
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta
+from datetime import date, timedelta
 from typing import Self
-from zoneinfo import ZoneInfo
 
+from attribution_pipeline.core.days import day_start
 from attribution_pipeline.core.errors import InputError
 
 
@@ -48,14 +48,6 @@ def choose_window(data: Window, first: date | None, last: date | None) -> Window
     if (first and first > data.last) or (last and last < data.first):
         raise InputError(f"There are no events on the days asked for. Choose days from {data}.")
     return Window(first or data.first, last or data.last)
-
-
-def day_start(day: date, timezone: str) -> int:
-    return int(datetime.combine(day, time(), ZoneInfo(timezone)).timestamp()) * 1_000_000
-
-
-def day_of(instant: int, timezone: str) -> date:
-    return datetime.fromtimestamp(instant // 1_000_000, ZoneInfo(timezone)).date()
 
 
 def runs(days: list[date], gap: int = 0) -> list[Window]:

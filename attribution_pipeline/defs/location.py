@@ -32,4 +32,4 @@ def failing_clearly() -> Iterator[None]:
         with explaining_resources():
             yield
     except InputError as error:
-        raise dg.Failure(printable(str(error), lines=True), allow_retries=False) from None
+        raise dg.Failure(printable(error.for_logs, lines=True), allow_retries=False) from None

@@ -33,4 +33,4 @@ def run_plan(
             _QUIET, instance, partition_key=None if len(days) > 1 else str(days.last), tags=tags
         )
     except dg.Failure as failure:
-        raise InputError(failure.description) from None
+        raise InputError(str(failure.description)) from None

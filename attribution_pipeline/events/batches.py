@@ -16,5 +16,5 @@ Work = Callable[[Screened], T]
 
 def each_batch(db: Database, labelled: Labelled, settings: Settings, end: int, work: Work[T]) -> Iterator[T]:
     """The work's results on the rows before the instant `end`. There is at least one."""
-    screen = Screen(labelled.spellings, settings)
+    screen = Screen(labelled.labels, settings)
     return in_threads(lambda rows: work(screen(rows)), sorted_batches(db, labelled, end), threads_of(db))

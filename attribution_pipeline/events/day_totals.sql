@@ -4,6 +4,8 @@ WITH quarters AS (
         floor(epoch_us(occurred_at) / 900000000)::BIGINT AS quarter,
         count(*) AS rows,
         fsum({revenue}) AS revenue,
+        count(*) FILTER ({is_sale}) AS sales,
+        count(*) FILTER (is_conversion AND NOT ({is_sale} OR {is_touch})) AS unsold,
         min({place}) AS first,
         sum({hash}) AS hashes,
         sum({hash} % 2147483647 * {place}) AS placed,
@@ -16,7 +18,9 @@ SELECT
     sum(rows)::BIGINT,
     coalesce(fsum(revenue ORDER BY quarter), 0),
     -- Places count from the day's first row, so rows added or dropped on other days change nothing.
-    md5(sum(hashes) || ' ' || sum(placed) - min(first) * sum(weight))[:16]
+    md5(sum(hashes) || ' ' || sum(placed) - min(first) * sum(weight))[:16],
+    sum(sales)::BIGINT,
+    sum(unsold)::BIGINT
 FROM quarters
 GROUP BY ALL
 ORDER BY ALL

@@ -1,19 +1,25 @@
 """Event files, read into a database or into Parquet, and what each holds by day."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 from attribution_pipeline import ingest
-from attribution_pipeline.core.errors import InputError
+from attribution_pipeline.core.days import local_day
+from attribution_pipeline.core.errors import InputError, each_despite_problems
 from attribution_pipeline.core.progress import track
-from attribution_pipeline.core.sql import Database, literal, local_day, statement
+from attribution_pipeline.core.sql import Database, literal, statement
 from attribution_pipeline.core.window import Window
+from attribution_pipeline.events.exports import Export
 from attribution_pipeline.events.log import Log, Traits, event_columns, with_all_columns
-from attribution_pipeline.ingest.tables import EVENT_COLUMNS, Reading
+from attribution_pipeline.ingest.tables import EVENT_COLUMNS, REFUND, Reading, is_sale
 from attribution_pipeline.settings import Settings
+
+_TOUCH_SIGNS = {"channel": "channel IS NOT NULL", "is_visit": "is_visit"}
 
 
 @dataclass(frozen=True)
@@ -22,6 +28,8 @@ class LogInput:
     """A path, a frame or an opened source."""
     role: Literal["events", "conversions"]
     may_convert: bool
+    known_as: Path | None = None
+    """Where the original of a copy lay."""
 
 
 class DayTotals(NamedTuple):
@@ -29,12 +37,24 @@ class DayTotals(NamedTuple):
     revenue: float
     digest: str
     """Of the day's rows and their order, in a file that is stored."""
+    sales: int = 0
+    unsold: int = 0
+    """Refunds, cancelled orders and deals that were not won."""
 
 
 @dataclass(frozen=True)
 class LogFile:
     reading: Reading
     days: dict[date, DayTotals]
+
+    @property
+    def export(self) -> Export:
+        return Export(self.reading.name, min(self.days, default=None), max(self.days, default=None))
+
+    @property
+    def active_days(self) -> list[date]:
+        """Those with touches or sales. A late refund or an open deal's close date adds no day to the data."""
+        return [day for day, totals in self.days.items() if totals.rows > totals.unsold]
 
 
 def log_inputs(logs: Sequence[object], orders: Sequence[object]) -> list[LogInput]:
@@ -44,39 +64,48 @@ def log_inputs(logs: Sequence[object], orders: Sequence[object]) -> list[LogInpu
     ]
 
 
-def data_window(files: Iterable[LogFile]) -> Window:
-    if not (days := {day for file in files for day in file.days}):
+def data_window(files: Sequence[LogFile]) -> Window:
+    days = {day for file in files for day in file.active_days} or {day for file in files for day in file.days}
+    if not days:
         raise InputError("The input has no events. Export it again, with at least one row.")
     return Window(min(days), max(days))
 
 
-def touched_days(files: Sequence[LogFile]) -> list[date]:
-    """The days of the files that can hold touches. Orders alone do not cover a day."""
-    logs = [file for file in files if file.reading.has_touches]
-    return sorted({day for file in logs for day in file.days} or {day for file in files for day in file.days})
+class DataDays(NamedTuple):
+    touched: list[date]
+    """The days of the files that can hold touches, in order. Orders alone do not cover a day."""
+    sales: Counter[date]
 
-
-def share_a_day(files: Sequence[LogFile]) -> bool:
-    return len({day for file in files for day in file.days}) < sum(len(file.days) for file in files)
+    @classmethod
+    def of(cls, files: Sequence[LogFile]) -> Self:
+        logs = [file for file in files if file.reading.has_touches] or files
+        sales = Counter[date]()
+        for file in files:
+            sales.update({day: totals.sales for day, totals in file.days.items() if totals.sales})
+        return cls(sorted({day for file in logs for day in file.active_days}), sales)
 
 
 def load_log(db: Database, inputs: Sequence[LogInput], settings: Settings) -> tuple[Log, list[LogFile]]:
     """Into the database, which spills to disk what does not fit."""
     if len(inputs) == 1:
         rows, file = _read(db, inputs[0], settings, with_digests=False)
-        return Log(rows, Traits.of([file.reading]), may_overlap=False), [file]
-    files, present = [], set[str]()
-    db.execute("CREATE TABLE log (file INTEGER)")
-    for number, item in enumerate(track(inputs, "Reading")):
+        return Log(f"(SELECT *, 0 AS file FROM {rows})", Traits.of([file.reading])), [file]
+    present = set[str]()
+
+    def append(number: int, item: LogInput) -> LogFile:
         rows, file = _read(db, item, settings, with_digests=False)
         for name in event_columns(file.reading).keys() - present:
             db.execute(f"ALTER TABLE log ADD {name} {EVENT_COLUMNS[name][0]}")
             present.add(name)
         db.execute(f"INSERT INTO log BY NAME SELECT * EXCLUDE position, {number} AS file FROM {rows}")
         db.execute("DROP TABLE file")
-        files.append(file)
-    traits = Traits.of(file.reading for file in files)
-    return Log("(SELECT *, rowid::UINTEGER AS position FROM log)", traits, share_a_day(files)), files
+        return file
+
+    db.execute("CREATE TABLE log (file INTEGER)")
+    files = each_despite_problems(partial(append, *it) for it in enumerate(track(inputs, "Reading")))
+    return Log(
+        "(SELECT *, rowid::UINTEGER AS position FROM log)", Traits.of(it.reading for it in files)
+    ), files
 
 
 def store_file(db: Database, item: LogInput, settings: Settings, target: Path) -> LogFile:
@@ -89,17 +118,30 @@ def store_file(db: Database, item: LogInput, settings: Settings, target: Path) -
 
 def _read(db: Database, item: LogInput, settings: Settings, with_digests: bool) -> tuple[str, LogFile]:
     data = item.data
-    source = data if isinstance(data, ingest.Source) else ingest.open_source(data, settings, item.role)
+    source = (
+        data
+        if isinstance(data, ingest.Source)
+        else ingest.open_source(data, settings, item.role, item.known_as)
+    )
     if source.is_path_table:
         raise InputError(
             f"{source.name} is a path table, and event logs are needed here. "
             "Give it to `attribution report` without them."
         )
     reading = ingest.read_events(db, source, "file")
-    columns = event_columns(reading) | ({} if item.may_convert else {"is_conversion": "false"})
+    columns = event_columns(reading) | ({} if item.may_convert else {"is_conversion": _is_refund(reading)})
     listed = ", ".join(f"{origin} AS {name}" for name, origin in columns.items())
     rows = f"(SELECT {listed}, rowid::UINTEGER AS position FROM file)"
     return rows, LogFile(reading, day_totals(db, rows, [*columns], settings, with_digests))
+
+
+def _is_refund(reading: Reading) -> str:
+    """A log that supplies no conversions can still tell of an order's refund."""
+    signs = {"revenue": "revenue < 0", "order_status": f"order_status = '{REFUND}'"}
+    found = [sign for name, sign in signs.items() if name in reading.columns]
+    if not (found and "conversion_id" in reading.columns):
+        return "false"
+    return f"coalesce(is_conversion AND conversion_id IS NOT NULL AND ({' OR '.join(found)}), false)"
 
 
 def day_totals(
@@ -110,6 +152,8 @@ def day_totals(
         "day_totals",
         rows=rows,
         revenue="revenue" if "revenue" in columns else "0.0::DOUBLE",
+        is_sale=is_sale(columns),
+        is_touch=" OR ".join([test for name, test in _TOUCH_SIGNS.items() if name in columns] or ["false"]),
         hash=f"hash({literal(' '.join(columns))}, {', '.join(columns)})" if with_digests else "0",
         place="position" if with_digests else "0",
         day=local_day("to_timestamp(quarter * 900)", settings.input.timezone),

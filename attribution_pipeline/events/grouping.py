@@ -1,29 +1,31 @@
 """The channel that a touch or a sum of spend belongs to."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cache
 
 from attribution_pipeline.core.sql import Database, literal, statement
 from attribution_pipeline.events.log import with_all_columns
+from attribution_pipeline.ingest.platforms import paid_click_ids, platforms, sites, source_pattern
 from attribution_pipeline.settings.sections import ChannelRule, Channels
 
-ORIGIN_COLUMNS = ("channel", "source", "medium", "campaign", "click_id", "referrer", "site", "detail")
+ORIGIN_COLUMNS = (
+    "channel",
+    "source",
+    "medium",
+    "campaign",
+    "click_id",
+    "referrer",
+    "site",
+    "resumes_visit",
+    "detail",
+)
 
 _COUNTRY = r"(\.[a-z]{2,3}){0,2}"
 _PATTERNS = {
     "placeholder": r"^(\((direct|none|not set)\)|direct|none|null)$",
     "paid": r".*cp.*|ppc|retargeting|paid.*",
     "display": r"display|banner|expandable|interstitial|cpm",
-    # Only the search front ends: mail.google.com is a referral.
-    "search_sites": r"((m|[a-z]{2})\.)?(search\.)?"
-    r"(google|bing|yahoo|duckduckgo|baidu|yandex|ecosia|naver|seznam|qwant|startpage|brave|aol|ask|sogou|daum)"
-    rf"{_COUNTRY}|com\.google\.android\.googlequicksearchbox|(google|bing|microsoft)[ _-]?ads|adwords",
-    "social_sites": r"(.+\.)?(facebook|instagram|linkedin|pinterest|reddit|tiktok|twitter|snapchat|threads"
-    rf"|quora|tumblr|whatsapp|messenger|discord|vk|weibo|wechat|xing|bsky|nextdoor){_COUNTRY}"
-    r"|fb|ig|meta|x|x\.com|t\.co|lnkd\.in|(facebook|meta|linkedin|tiktok)[ _-]?ads",
-    "video_sites": rf"(.+\.)?(youtube|vimeo|twitch|dailymotion|wistia|netflix|hulu){_COUNTRY}|youtu\.be",
-    "shopping_sites": rf"(.+\.)?(amazon|ebay|etsy|shopify|walmart|alibaba|aliexpress|mercadolibre){_COUNTRY}"
-    r"|google shopping|igshopping|shop\.app|shopping\.(google|yahoo)\..+",
 }
 _RULE_SUBJECTS = {
     "channel": "default_channel",
@@ -34,17 +36,54 @@ _RULE_SUBJECTS = {
 
 
 def named_origins(origins: str, kept: str, channels: Channels) -> str:
-    """SQL for the `kept` columns of a relation with the origin columns, plus `name` and `has_source`."""
-    domains = "|".join(re.escape(domain.lower().removeprefix("www.")) for domain in channels.own_domains)
+    """SQL for the `kept` columns of a relation of origins, plus `name`, `platform` and `has_source`."""
+    payment = sites()["payment"].split() if channels.payment_domains is None else channels.payment_domains
     return statement(
         __package__,
         "grouping",
         origins=origins,
         kept=kept,
         name=_name(channels),
-        own_domains=literal(rf"(.+\.)?({domains})") if domains else "NULL",
-        **{name: literal(pattern) for name, pattern in _PATTERNS.items()},
+        own_domains=_any_domain(channels.own_domains),
+        payment_domains=_any_domain(payment),
+        **_knowledge(),
     )
+
+
+def platform_of(source: str) -> str:
+    """SQL for the key of the ad platform that a source names."""
+    advertisers = (it for it in platforms().values() if it.sources)
+    cases = (
+        f"WHEN regexp_matches(lower({source}), {literal(source_pattern(it))}) THEN '{it.key}'"
+        for it in advertisers
+    )
+    return f"CASE {' '.join(cases)} END"
+
+
+@cache
+def _knowledge() -> dict[str, str]:
+    """What is known of sites, apps and click ids, as parts of the SQL."""
+    clicks = [(kind, it.key, it.source, it.click_ids[kind]) for kind, it in paid_click_ids().items()]
+    patterns = {kind: "|".join(it).replace("{country}", _COUNTRY) for kind, it in sites()["patterns"].items()}
+    kinds = [
+        f"WHEN regexp_full_match(from_source, {literal(it)}) THEN '{kind}'" for kind, it in patterns.items()
+    ]
+    return {name: literal(pattern) for name, pattern in _PATTERNS.items()} | {
+        "clicks": _values(clicks),
+        "apps": _values(sites()["apps"].items()),
+        "listed": _values((kind, " ".join(hosts.split())) for kind, hosts in sites()["listed"].items()),
+        "kind_by_pattern": f"CASE {' '.join(kinds)} END",
+        "tag_platform": platform_of("tag_source"),
+    }
+
+
+def _values(rows: Iterable[Sequence[str]]) -> str:
+    return f"(VALUES {', '.join(f'({literal(tuple(row))[1:-1]})' for row in rows)})"
+
+
+def _any_domain(domains: Sequence[str]) -> str:
+    choices = "|".join(re.escape(domain.lower().removeprefix("www.")) for domain in domains)
+    return literal(rf"(.+\.)?({choices})") if choices else "NULL"
 
 
 def apply_rules(db: Database, names: Sequence[str], channels: Channels) -> list[str]:

@@ -1,13 +1,15 @@
 -- A row without a user takes that of its device's next login within the lookback, else of its last.
+-- Some trackers fill in the device's id for the user's, and that is no login.
 WITH known_devices AS (
-    SELECT DISTINCT device_id FROM {events} WHERE user_id IS NOT NULL AND device_id IS NOT NULL
+    SELECT DISTINCT device_id FROM {events} WHERE user_id <> device_id
 ), beside_logins AS (
     SELECT
         *,
-        CASE WHEN user_id IS NOT NULL THEN epoch_us(occurred_at) END AS login_at,
-        first_value(user_id IGNORE NULLS) OVER onward AS next_user,
+        nullif(user_id, device_id) AS login,
+        CASE WHEN login IS NOT NULL THEN epoch_us(occurred_at) END AS login_at,
+        first_value(login IGNORE NULLS) OVER onward AS next_user,
         first_value(login_at IGNORE NULLS) OVER onward - epoch_us(occurred_at) AS until_next,
-        last_value(user_id IGNORE NULLS) OVER so_far AS last_user,
+        last_value(login IGNORE NULLS) OVER so_far AS last_user,
         epoch_us(occurred_at) - last_value(login_at IGNORE NULLS) OVER so_far AS since_last
     FROM {events} SEMI JOIN known_devices USING (device_id)
     WINDOW
@@ -15,8 +17,8 @@ WITH known_devices AS (
         onward AS (device ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING),
         so_far AS (device ROWS UNBOUNDED PRECEDING)
 ), joined AS (
-    SELECT * EXCLUDE (login_at, next_user, until_next, last_user, since_last) REPLACE (
-        CASE WHEN until_next <= {lookback} THEN next_user WHEN since_last <= {lookback} THEN last_user END
+    SELECT * EXCLUDE (login, login_at, next_user, until_next, last_user, since_last) REPLACE (
+        CASE WHEN until_next <= {lookback} THEN next_user WHEN since_last <= {lookback} THEN last_user ELSE user_id END
         AS user_id
     )
     FROM beside_logins

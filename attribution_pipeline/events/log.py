@@ -1,4 +1,4 @@
-"""All the input's rows as one relation, each row once."""
+"""All the input's rows as one relation."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -6,16 +6,24 @@ from math import ceil
 from pathlib import Path
 from typing import Self
 
-from attribution_pipeline.core.sql import Database, one_row, parquet_files, statement
+from attribution_pipeline.core.sql import parquet_files
 from attribution_pipeline.ingest.tables import EVENT_COLUMNS, Reading
 from attribution_pipeline.settings import Settings
+
+ORDER_COLUMNS = {
+    "left_out": ("VARCHAR", "Why a row that is marked as a conversion does not count as one."),
+    "order_revenue": ("DOUBLE", "The sum of an order's line items, where that is not the row's own revenue."),
+    "order_refunds": ("DOUBLE", "What was refunded of the order, whenever that was."),
+}
+"""What all the rows of an order, in any file and on any day, say of one of them."""
+LOG_COLUMNS = EVENT_COLUMNS | ORDER_COLUMNS
 
 
 @dataclass(frozen=True)
 class Traits:
     """What the input as a whole holds, which decides the steps that it needs."""
 
-    columns: tuple[str, ...]
+    read_columns: tuple[str, ...]
     has_timed_touches: bool
     has_logins: bool
     """Some file has both kinds of id. Otherwise they are two names for one kind."""
@@ -28,46 +36,76 @@ class Traits:
         has_logins = any("device_id" in reading.columns for reading in readings)
         return cls(ordered, any(reading.has_timed_touches for reading in readings), has_logins)
 
+    @property
+    def has_orders(self) -> bool:
+        """Whether one row can change what another conversion is worth, or void its own."""
+        return bool({"conversion_id", "event_id", "order_status", "refunded"}.intersection(self.read_columns))
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Those of the settled rows. By then email addresses have done their work."""
+        kept = (name for name in self.read_columns if name != "email")
+        return (*kept, *(ORDER_COLUMNS if self.has_orders else ()))
+
     def reach(self, settings: Settings) -> tuple[int, int]:
         """How many days before and after a day can change its journeys."""
         lookback = ceil(settings.journeys.lookback_days)
-        lookbacks = 1 + ("conversion_id" in self.columns) + self.has_logins
-        # One more day allows for a clock change, and another for a session that began earlier.
-        before = lookbacks * lookback + 1 + ("is_page_view" in self.columns)
+        # One more day allows for a clock change, and two for a session that began earlier.
+        before = (1 + self.has_logins) * lookback + 1 + 2 * ("is_page_view" in self.columns)
         return before, (lookback + 1) * self.has_logins
 
 
 @dataclass(frozen=True)
 class Log:
-    rows: str
-    """A relation with the traits' columns, and the `position` that settles ties in time."""
+    source: str
+    """A relation with a `position` that settles ties in time. Rows as read also have a `file` number."""
     traits: Traits
-    may_overlap: bool
-    """Rows also have the number of their `file`, and another file may hold them too."""
     files: Sequence[Path] = ()
+    numbers: Sequence[int] | None = None
+    """Those of files as read. Settled files need none."""
+    steps: tuple[tuple[str, str], ...] = ()
+    """SQL to put before and after the rows. It reads only files, so any process can run it."""
 
     @classmethod
-    def of_files(cls, files: Sequence[Path], traits: Traits, may_overlap: bool, first: int = 0) -> Self:
-        """Parquet files with all the event columns. If they cannot overlap, no two share an instant."""
-        file = f"(file_index + {first})::UBIGINT"
-        place = (
-            f"{file} AS file, ({file} << 32) + file_row_number::UBIGINT"
-            if may_overlap
-            else "file_row_number::UINTEGER"
-        )
-        rows = f"(SELECT {', '.join(traits.columns)}, {place} AS position FROM {parquet_files(files)})"
-        if not files:
-            rows = with_all_columns("(SELECT 1 WHERE false)", (), "0 AS file", "0 AS position")
-        return cls(rows, traits, may_overlap, files)
+    def as_read(cls, files: Sequence[Path], traits: Traits, numbers: Sequence[int]) -> Self:
+        """Parquet files with all the event columns, each with its number among all the input's."""
+        file = f"{list(numbers)}[file_index::BIGINT + 1]::UBIGINT"
+        place = f"{file} AS file, ({file} << 32) + file_row_number::UBIGINT AS position"
+        return cls(_select(traits.read_columns, place, files), traits, files, numbers)
 
-    def distinct(self, db: Database) -> Self:
-        if not self.may_overlap:
-            return self
-        return replace(self, rows=without_copies(db, self.rows, self.traits.columns), may_overlap=False)
+    @classmethod
+    def as_settled(cls, files: Sequence[Path], traits: Traits) -> Self:
+        """Parquet files of settled rows, of which no two share an instant."""
+        return cls(_select(traits.columns, "file_row_number::UINTEGER AS position", files), traits, files)
+
+    def of_some(self, places: Sequence[int]) -> Self:
+        """The same log, but only of the files at these places."""
+        files = [self.files[it] for it in places]
+        if self.numbers is None:
+            return self.as_settled(files, self.traits)
+        return replace(
+            self.as_read(files, self.traits, [self.numbers[it] for it in places]), steps=self.steps
+        )
+
+    def then(self, before: str, after: str) -> Self:
+        return replace(self, steps=(*self.steps, (before, after)))
+
+    @property
+    def rows(self) -> str:
+        rows = self.source
+        for before, after in self.steps:
+            rows = f"({before} {rows} {after})"
+        return rows
 
     @property
     def events(self) -> str:
         return with_all_columns(self.rows, self.traits.columns, "position")
+
+
+def _select(columns: Sequence[str], place: str, files: Sequence[Path]) -> str:
+    if not files:
+        return with_all_columns("(SELECT 1 WHERE false)", (), "0 AS file", "0 AS position")
+    return f"(SELECT {', '.join(columns)}, {place} FROM {parquet_files(files)})"
 
 
 def event_columns(reading: Reading) -> dict[str, str]:
@@ -81,16 +119,6 @@ def with_all_columns(relation: str, present: Iterable[str], *others: str) -> str
     """Missing columns become constants, which cost nothing and let DuckDB drop the logic on them."""
     present = set(present)
     columns = [
-        name if name in present else f"NULL::{kind} AS {name}" for name, (kind, _) in EVENT_COLUMNS.items()
+        name if name in present else f"NULL::{kind} AS {name}" for name, (kind, _) in LOG_COLUMNS.items()
     ]
     return f"(SELECT {', '.join([*columns, *others])} FROM {relation})"
-
-
-def without_copies(db: Database, relation: str, columns: Iterable[str]) -> str:
-    """The relation less the rows that an earlier `file` already supplied."""
-    # A flag that is false says no more than one that a file lacks.
-    values = [f"{name} IS TRUE" if name.startswith(("is_", "date_")) else name for name in columns]
-    db.execute(statement(__package__, "copies", rows=relation, values=", ".join(values)))
-    if not one_row(db, "SELECT count(*) FROM copies")[0]:
-        return relation
-    return f"(FROM {relation} WHERE position NOT IN (FROM copies))"

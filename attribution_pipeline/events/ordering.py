@@ -7,8 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from attribution_pipeline.core.arrays import Ints
-from attribution_pipeline.core.sql import Database
+from attribution_pipeline.core.sql import Database, literal
 from attribution_pipeline.events.labelling import Labelled
+from attribution_pipeline.events.outcomes import NOT_CONVERTING
 
 ROWS_PER_BATCH = 250_000
 
@@ -16,11 +17,13 @@ ROWS_PER_BATCH = 250_000
 def sorted_batches(db: Database, labelled: Labelled, end: int) -> Iterator[pa.Table]:
     """Rows before the instant `end`, by user hash and in order. Yields at least once."""
     # Short fixed-width keys sort almost twice as fast as ids do, so time and conversion share one.
+    as_code = f"coalesce(list_position({literal(NOT_CONVERTING)}, left_out), 0)::TINYINT AS left_out"
+    extras = [as_code if name == "left_out" else name for name in labelled.extras]
     reader = db.sql(f"""
         SELECT
             CASE WHEN user_id IS NULL THEN hash(occurred_at) ELSE hash(user_id) END AS user_hash,
             epoch_us(occurred_at) * 2 + is_conversion::INTEGER AS tick,
-            user_id, label, coalesce(revenue, 0) AS revenue, {", ".join(labelled.extras)}
+            user_id, label, coalesce(revenue, 0) AS revenue, {", ".join(extras)}
         FROM {labelled.rows}
         WHERE epoch_us(occurred_at) < {end}
         ORDER BY user_hash, tick, position

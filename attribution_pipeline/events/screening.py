@@ -1,32 +1,22 @@
 """Which of the sorted rows are used, and why each of the others is not."""
 
 from dataclasses import dataclass
-from datetime import date
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from attribution_pipeline.core.arrays import Bools, Ints, renumber, sum_by
+from attribution_pipeline.core.arrays import Bools, Floats, Ints, renumber, sum_by
+from attribution_pipeline.core.days import EPOCH, day_of, day_start
 from attribution_pipeline.core.names import channel_key
 from attribution_pipeline.core.timelines import DAY, GROUPS, Timelines
-from attribution_pipeline.core.window import Window, day_of, day_start
-from attribution_pipeline.events.labelling import SAME_SESSION
+from attribution_pipeline.core.window import Window
+from attribution_pipeline.events.labelling import LABELS_SCHEMA, SAME_SESSION
 from attribution_pipeline.events.ordering import number_users
+from attribution_pipeline.events.outcomes import LINE_ITEM, OUTCOMES, STRAY_REFUND, TAKEN_OFF, TOUCH
 from attribution_pipeline.events.sampling import Sample
 from attribution_pipeline.settings import Settings
 
-# A row counts under the first of these that fits it.
-OUTCOMES = (
-    "conversion",
-    "refund",
-    "repeated conversion id",
-    "touch",
-    "touch with no user",
-    "impression (clicks only)",
-    "later page view of a session",
-    "neither touch nor conversion",
-)
 COUNTS_SCHEMA = pa.schema(
     {
         "day": pa.date32(),
@@ -34,8 +24,11 @@ COUNTS_SCHEMA = pa.schema(
         "channel": pa.string(),
         "rows": pa.int64(),
         "revenue": pa.float64(),
+        "platform": pa.string(),
+        "campaign": pa.string(),
     }
 )
+_COUNTED_BY = ["day", "outcome", "channel", "platform", "campaign"]
 
 
 @dataclass(frozen=True)
@@ -61,12 +54,12 @@ class Screened:
 
 
 class Screen:
-    """Applies the rules on refunds, repeated orders and missing users, to one batch at a time."""
+    """Gives each row its outcome and each conversion its net revenue, one batch at a time."""
 
-    def __init__(self, spellings: list[str], settings: Settings) -> None:
+    def __init__(self, labels: pa.Table, settings: Settings) -> None:
         self._settings = settings
-        self._spellings = pa.array([None, *spellings], pa.string())
-        keys = [channel_key(spelling) for spelling in spellings]
+        self._labels = pa.concat_tables([pa.Table.from_pylist([{}], LABELS_SCHEMA), labels])
+        keys = [*map(cache(channel_key), labels["channel"].to_pylist())]
         self._channels = sorted(set(keys) - {""})
         place = {key: code for code, key in enumerate(self._channels)}
         # The negative labels index the two entries at the end.
@@ -84,24 +77,35 @@ class Screen:
             else None
         )
 
-        refund = is_conversion & (revenue < 0)
-        converts = is_conversion & ~refund & ~self._repeats_an_id(rows, user, time, is_conversion)
+        is_settled = "left_out" in rows.column_names
+        left_out = (
+            rows["left_out"].to_numpy()
+            if is_settled
+            else (revenue < 0) * np.int8(OUTCOMES.index(STRAY_REFUND))
+        )
+        converts = is_conversion & (left_out == 0)
         has_channel = channel >= 0
         touches = has_channel & known
         if seen is not None and self._settings.journeys.impression_lookback_days == 0:
             touches &= ~seen
-        fits = [
-            converts,
-            refund,
-            is_conversion,
-            touches,
-            has_channel & ~known,
-            has_channel,
-            label == SAME_SESSION,
-        ]
-        outcome = np.select(fits, np.arange(len(fits), dtype=np.int8), np.int8(len(fits)))
+        fits = [touches, has_channel & ~known, has_channel, label == SAME_SESSION]
+        first = np.int8(OUTCOMES.index(TOUCH))
+        outcome = np.select(
+            [is_conversion, *fits], [left_out, *first + np.arange(4, dtype=np.int8)], first + 4
+        )
 
-        day = self._days(time)
+        day, moved = self._days(time), []
+        if is_settled:
+            gross = rows["order_revenue"].to_numpy()
+            gross, refunds = (
+                np.where(np.isnan(gross), revenue, gross),
+                rows["order_refunds"].fill_null(0).to_numpy(),
+            )
+            moved = [
+                self._count_moved(day, LINE_ITEM, revenue - gross),
+                self._count_moved(day, TAKEN_OFF, refunds),
+            ]
+            revenue = gross - refunds
         used = np.flatnonzero(converts | touches)
         timelines = Timelines(
             user=user,
@@ -112,53 +116,54 @@ class Screen:
             revenue=revenue * converts,
             channels=self._channels,
         )
-        counts = self._count(day, outcome, np.where(touches, label + 1, 0), revenue)
+        counts = pa.concat_tables(
+            [self._count(day, outcome, np.where(touches, label + 1, 0), revenue), *moved]
+        )
         if len(used) == len(time):
             return Screened(timelines, rows, used, day, seen, counts)
         return Screened(
             timelines.where(used), rows, used, day[used], None if seen is None else seen[used], counts
         )
 
-    def _repeats_an_id(self, rows: pa.Table, user: Ints, time: Ints, is_conversion: Bools) -> Bools:
-        repeats = np.zeros(len(time), bool)
-        if "conversion_id" in rows.column_names:
-            ids = rows["conversion_id"]
-            is_id = pc.not_equal(pc.utf8_lower(ids), "(not set)").fill_null(False).to_numpy()
-            sent = np.flatnonzero(is_conversion & is_id)
-            code = ids.take(sent).combine_chunks().dictionary_encode().indices.to_numpy()
-            by_id = np.argsort(code, kind="stable")
-            sent, code = sent[by_id], code[by_id]
-            recent = np.diff(time[sent]) <= round(self._settings.journeys.lookback_days * DAY)
-            repeats[sent[1:]] = (np.diff(code) == 0) & (np.diff(user[sent]) == 0) & recent
-        return repeats
-
     def _days(self, time: Ints) -> Ints:
         if not len(time) or (zone := self._settings.input.timezone) == "UTC":
             return time // DAY
         days = Window(day_of(int(time.min()), zone), day_of(int(time.max()), zone)).days()
         starts = np.array([day_start(day, zone) for day in days[1:]], np.int64)
-        return np.searchsorted(starts, time, side="right") + (days[0] - date(1970, 1, 1)).days
+        return np.searchsorted(starts, time, side="right") + (days[0] - EPOCH).days
 
-    def _count(self, day: Ints, outcome: Ints, spelling: Ints, revenue: np.ndarray) -> pa.Table:
+    def _count_moved(self, day: Ints, outcome: str, revenue: Floats) -> pa.Table:
+        """Revenue that moves to or from an order has no rows of its own."""
+        some = np.flatnonzero(revenue)
+        counts = self._count(
+            day[some], np.full(len(some), OUTCOMES.index(outcome)), np.zeros_like(some), revenue[some]
+        )
+        return counts.set_column(3, "rows", pa.repeat(0, len(counts)))
+
+    def _count(self, day: Ints, outcome: Ints, label: Ints, revenue: Floats) -> pa.Table:
         if not len(day):
             return COUNTS_SCHEMA.empty_table()
         first = day.min()
-        shape = (day.max() - first + 1, len(OUTCOMES), len(self._spellings))
-        cell = ((day - first) * shape[1] + outcome) * shape[2] + spelling
+        shape = (day.max() - first + 1, len(OUTCOMES), len(self._labels))
+        cell = ((day - first) * shape[1] + outcome) * shape[2] + label
         cells, place = renumber(cell, int(np.prod(shape)))
-        days, outcomes, spellings = np.unravel_index(cells, shape)
+        days, outcomes, labels = np.unravel_index(cells, shape)
+        channel, platform, campaign = self._labels.take(labels).columns
+        totals = np.bincount(place), sum_by(place, revenue, len(cells))
         columns = [
             (days + first).astype(np.int32),
             pa.array(OUTCOMES).take(outcomes),
-            self._spellings.take(spellings),
-            np.bincount(place),
-            sum_by(place, revenue, len(cells)),
+            channel,
+            *totals,
+            platform,
+            campaign,
         ]
         return pa.table(columns, COUNTS_SCHEMA.names).cast(COUNTS_SCHEMA)
 
 
 def add_counts(parts: list[pa.Table]) -> pa.Table:
-    keys = COUNTS_SCHEMA.names[:3]
-    grouped = pa.concat_tables(parts).group_by(keys, use_threads=False)
-    totals = grouped.aggregate([("rows", "sum"), ("revenue", "sum")])
-    return totals.rename_columns(COUNTS_SCHEMA.names).sort_by([(key, "ascending") for key in keys])
+    grouped = pa.concat_tables(parts).group_by(_COUNTED_BY, use_threads=False)
+    totals = grouped.aggregate([("rows", "sum"), ("revenue", "sum")]).rename_columns(
+        [*_COUNTED_BY, "rows", "revenue"]
+    )
+    return totals.select(COUNTS_SCHEMA.names).sort_by([(key, "ascending") for key in _COUNTED_BY])

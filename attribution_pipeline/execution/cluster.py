@@ -5,21 +5,21 @@ A task writes only to a new folder and returns its files' names, so one that run
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from math import ceil
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any, TypeVar
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.progress import track
 from attribution_pipeline.core.sql import Database, connect, parquet_files
 from attribution_pipeline.events.batches import Work, each_batch
-from attribution_pipeline.events.files import LogFile, LogInput, share_a_day, store_file
-from attribution_pipeline.events.labelling import Labelled, label
+from attribution_pipeline.events.files import LogFile, LogInput, store_file
+from attribution_pipeline.events.labelling import LABELS_SCHEMA, Labelled, label
 from attribution_pipeline.events.log import Log, Traits
 from attribution_pipeline.execution.local import Engine, Task
 from attribution_pipeline.execution.shards import Shards, scatter, scatter_users, shards_needed
@@ -72,7 +72,7 @@ class Cluster(Engine):
         stored = list(self.run(tasks, "Reading") if are_files else super().run(tasks, "Reading"))
         files = [file for _, file in stored]
         traits = Traits.of(file.reading for file in files)
-        return Log.of_files([path for path, _ in stored], traits, share_a_day(files)), files
+        return Log.as_read([path for path, _ in stored], traits, range(len(files))), files
 
     def each_batch(self, log: Log, end: int, work: Work[T]) -> Iterator[T]:
         rows = sum(pq.read_metadata(file).num_rows for file in log.files)
@@ -80,7 +80,7 @@ class Cluster(Engine):
             yield from super().each_batch(log, end, work)
             return
         count = max(2 * sum(self._client.nthreads().values()), shards_needed(rows, self.settings.compute))
-        shards = [replace(log, rows=parquet_files(files), files=()) for files in self._by_device(log, count)]
+        shards = [Log(parquet_files(files), log.traits) for files in self._by_device(log, count)]
         finish = partial(_finish, self.settings, end, work)
         if log.traits.has_logins:
             tasks = [partial(finish, labelled) for labelled in self._by_user(shards, count)]
@@ -90,30 +90,30 @@ class Cluster(Engine):
             yield from results
 
     def _by_device(self, log: Log, count: int) -> list[list[Path]]:
-        """Copies, logins and sessions are all found among one device's rows."""
+        """Logins and sessions are both found among one device's rows."""
         ids = [name for name in ("device_id", "user_id") if name in log.traits.columns]
         step = ceil(len(log.files) / count)
         pieces = [
-            Log.of_files(log.files[first : first + step], log.traits, log.may_overlap, first).rows
+            log.of_some(range(first, min(first + step, len(log.files))))
             for first in range(0, len(log.files), step)
         ]
-        tasks = [partial(scatter, piece, ids, count, self.scratch) for piece in pieces]
+        tasks = [partial(scatter, piece.rows, ids, count, self.scratch) for piece in pieces]
         dealt = list(self.run(tasks, "Sharding"))
         return [files for n in range(count) if (files := [it for part in dealt for it in part.get(n, [])])]
 
     def _by_user(self, shards: list[Log], count: int) -> list[Labelled]:
         tasks = [partial(_label, shard, self.settings, count, self.scratch) for shard in shards]
         selects: dict[int, list[str]] = {}
-        spellings: list[str] = []
+        labels = LABELS_SCHEMA.empty_table()
         for labelled, dealt in self.run(tasks, "Joining devices"):
-            shifted = f"if(label < 0, label, label + {len(spellings)}) AS label"
+            shifted = f"if(label < 0, label, label + {len(labels)}) AS label"
             for shard, files in dealt.items():
                 selects.setdefault(shard, []).append(
                     f"SELECT * REPLACE ({shifted}) FROM {parquet_files(files)}"
                 )
-            spellings += labelled.spellings
+            labels = pa.concat_tables([labels, labelled.labels])
         return [
-            Labelled(f"({' UNION ALL '.join(selects[shard])})", labelled.extras, spellings)
+            Labelled(f"({' UNION ALL '.join(selects[shard])})", labelled.extras, labels)
             for shard in sorted(selects)
         ]
 

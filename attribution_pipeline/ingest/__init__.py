@@ -6,16 +6,24 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from attribution_pipeline.ingest.agreement import check_together
     from attribution_pipeline.ingest.events import read_events
-    from attribution_pipeline.ingest.files import find_files
+    from attribution_pipeline.ingest.files import list_inputs
     from attribution_pipeline.ingest.paths import read_paths
     from attribution_pipeline.ingest.sources import Source, open_source
     from attribution_pipeline.ingest.spend import read_spend
 
-__all__ = ["Source", "check_together", "find_files", "open_source", "read_events", "read_paths", "read_spend"]
+__all__ = [
+    "Source",
+    "check_together",
+    "list_inputs",
+    "open_source",
+    "read_events",
+    "read_paths",
+    "read_spend",
+]
 _MODULES = {
     "Source": "sources",
     "check_together": "agreement",
-    "find_files": "files",
+    "list_inputs": "files",
     "open_source": "sources",
     "read_events": "events",
     "read_paths": "paths",

@@ -2,7 +2,9 @@
 
 import re
 
+from attribution_pipeline.ingest import lookalikes, orders
 from attribution_pipeline.ingest.formats.sheet import Column
+from attribution_pipeline.ingest.ids import id_roles
 from attribution_pipeline.ingest.names import plain
 from attribution_pipeline.ingest.parsers.cells import text
 from attribution_pipeline.ingest.sources import LEVELS, Source
@@ -16,33 +18,37 @@ _TIME_OF_DAY = re.compile(
 
 
 def event_roles(source: Source) -> dict[str, Column]:
-    roles = source.columns("user_id", "device_id")
-    roles["timestamp"] = _timestamp(source)
-    is_shop_export = bool(source.named("Lineitem quantity") and source.named("Name"))
+    roles = id_roles(source) | orders.order_roles(source)
+    is_shop_export = bool(source.platform and source.platform.exports == "orders")
     traffic = {} if source.role == "conversions" or is_shop_export else traffic_roles(source)
-    roles |= traffic | source.columns("revenue", "conversion_id")
-    if "revenue" in roles:
-        roles |= source.columns("currency")
-    if is_shop_export:
-        # Shopify has a row for each item, and only the order's name is on all of them.
-        roles.setdefault("conversion_id", source.named("Name")[0])
+    roles |= traffic
     if source.role == "events":
         roles |= source.columns("conversion") or source.columns("event")
-    if traffic:
-        roles |= _touch_roles(source, roles)
-    if not roles.keys() & {"user_id", "device_id", "journey_id"}:
-        if source.fitting("spend"):
+    has_id = any(map(source.fitting, ("user_id", "device_id", *["journey_id"] * bool(traffic))))
+    if not has_id:
+        if source.fitting("spend") and not roles.keys() & {"revenue", "refunded", "conversion", "event"}:
             raise source.error("this looks like spend, not events", "Give it with --spend or input.spend.")
-        raise source.missing("user_id")
+        if not orders.lists_refunds(source, roles):
+            source.problems.append(source.missing("user_id"))
+        roles["user_id"] = Column("", "NULL::VARCHAR")
     if source.role == "events" and not traffic and not roles.keys() & {"conversion", "event", "revenue"}:
-        raise source.missing("channel")
-    return roles
+        source.problems.append(source.missing("channel"))
+    closed = (
+        source.fitting("closed")
+        if orders.lists_deals(source, roles) and not source.is_set("timestamp")
+        else []
+    )
+    roles["timestamp"] = closed[0] if closed else _timestamp(source)
+    return roles | (_touch_roles(source, roles) if traffic else {})
 
 
 def _touch_roles(source: Source, roles: dict[str, Column]) -> dict[str, Column]:
     found = source.columns("journey_id") | (source.columns("touch_type") or source.columns("clicked"))
     if "event" not in roles and len(events := source.fitting("event")) == 1:
         found["event"] = events[0]
+    for role, fits in (("sender", lookalikes.names_the_app), ("call", lookalikes.names_the_call)):
+        if column := next(filter(fits, source.sheet.columns), None):
+            found[role] = column
     if others := [it for it in source.fitting("conversion_time") if it.name != roles["timestamp"].name]:
         found["conversion_time"] = source.column("conversion_time") or others[0]
     by = source.settings.channels.by
@@ -62,7 +68,7 @@ def _timestamp(source: Source) -> Column:
         if _TIME_OF_DAY.fullmatch(plain(it.name)) and it.sample and _CLOCK.fullmatch(it.sample[0])
     ]
     days = [it for it in columns if _DAY.fullmatch(plain(it.name))]
-    if source.settings.columns.timestamp and source.named(source.settings.columns.timestamp):
+    if source.is_set("timestamp"):
         days = [it for it in source.fitting("timestamp") if it not in clocks] or days
     best = source.fitting("timestamp")
     if len(clocks) == len(days) == 1 and {*best} <= {*clocks, *days} and ":" not in "".join(days[0].sample):

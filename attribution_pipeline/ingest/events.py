@@ -1,36 +1,59 @@
 """Event logs and order lists, as a table of `EVENT_COLUMNS`."""
 
-import re
 from collections.abc import Mapping
 
-from attribution_pipeline.core.errors import InputError
+from attribution_pipeline.core.days import clock_time
 from attribution_pipeline.core.sql import Database, literal
-from attribution_pipeline.ingest import loading, outcomes
+from attribution_pipeline.ingest import ids, loading, orders, outcomes
+from attribution_pipeline.ingest.agreement import no_known_conversion
+from attribution_pipeline.ingest.event_names import EventNames
 from attribution_pipeline.ingest.event_roles import event_roles
 from attribution_pipeline.ingest.formats.sheet import Column
 from attribution_pipeline.ingest.loading import Field, Loader
-from attribution_pipeline.ingest.names import CONVERSION_EVENTS, plain, ranks_of
+from attribution_pipeline.ingest.names import plain
 from attribution_pipeline.ingest.parsers import cells
-from attribution_pipeline.ingest.parsers.cells import NO_ID, NO_VALUE, Flags, one_of, spelled, text
+from attribution_pipeline.ingest.parsers.cells import NO_ID, NO_VALUE, Flags, among, one_of, text
 from attribution_pipeline.ingest.parsers.times import Times
 from attribution_pipeline.ingest.sources import Source
-from attribution_pipeline.ingest.tables import EVENT_COLUMNS, Reading
+from attribution_pipeline.ingest.tables import CANCELLED, EVENT_COLUMNS, NOT_WON, REFUND, Reading, is_sale
 from attribution_pipeline.ingest.traffic import traffic_columns
+from attribution_pipeline.ingest.visits import mark_touches
 
-_IMPRESSIONS = ("impression", "impressions", "imp", "ad impression", "ad view", "view through")
-_PAGE_VIEWS = ("page view", "page", "page viewed", "$pageview", "screen view")
 _DATE_MARKS = {"occurred_at": "date_only", "conversion_time": "conversion_date_only"}
-_FIRST_VAGUE_EVENT_RANK = 2
 _NEVER = (*NO_VALUE, "-1", "-1.0", "0", "0.0")
+_DERIVED = {"order_status", "has_url", "resumes_visit"}
+_EVENTS_KEPT = 200
 
 
 def read_events(db: Database, source: Source, table: str) -> Reading:
     """Create the table, in the file's row order."""
-    loader = Loader(db, source, table, event_roles(source))
-    roles = loader.roles
-    times = loader.times(roles["timestamp"])
-    texts = _texts(source, roles)
-    fields = _fields(loader, times)
+    with source.gathering_problems():
+        loader = Loader(db, source, table, event_roles(source))
+        times = _load(loader)
+        events = EventNames(loader)
+        if source.known:
+            _keep_only_sales_values(loader, events)
+        _mark_conversions(loader, events)
+        if loader.has_leftovers:
+            _reject_unreadable(loader)
+        _mark_dates(loader, times)
+        notes = mark_touches(loader, events) + orders.finish_orders(loader)
+        conversions = _summarise(loader, events)
+        if conversions >= outcomes.TELLING and "channel" in loader.roles:
+            _unmark_orders(loader)
+        notes.append(outcomes.doubt(loader) if conversions >= outcomes.TELLING else "")
+        if "event_id" in loader.columns:
+            ids.keep_each_event_once(loader)
+        outcomes.convert_once(loader)
+        loader.drop(sorted(loader.columns - EVENT_COLUMNS.keys()))
+    loader.reading.columns = [name for name in EVENT_COLUMNS if name in loader.columns]
+    loading.describe(source, loader.reading, *(field.parser.note for field in loader.fields.values()), *notes)
+    return loader.reading
+
+
+def _load(loader: Loader) -> Times:
+    times = loader.times(loader.roles["timestamp"])
+    texts, fields = _texts(loader.source, loader.roles), _fields(loader, times)
     dated = {
         mark: times.is_date(f"{fields[it].column.sql}::VARCHAR")
         for it, mark in _DATE_MARKS.items()
@@ -39,40 +62,17 @@ def read_events(db: Database, source: Source, table: str) -> Reading:
     marks = {mark: f"coalesce({sql}, false)" for mark, sql in dated.items() if sql}
     loader.load(texts | marks, fields, may_be_clean=True)
     if loader.has_leftovers:
-        _set_aside_non_events(loader, list(texts))
-    names = {*texts, *fields, *marks, "is_conversion"}
-    _mark_conversions(loader)
-    if loader.has_leftovers:
-        _reject_unreadable(loader, list(texts))
-    names |= _mark_dates(loader, times, names) | _mark_touches(loader, names)
-    loader.drop([f"{name}_text" for name in fields if loader.has_leftovers])
-    conversions = _summarise(loader, names)
-    if conversions >= outcomes.TELLING and "channel" in names:
-        _unmark_orders(loader)
-    doubt = outcomes.doubt(loader) if conversions >= outcomes.TELLING else ""
-    names |= outcomes.convert_once(loader, names)
-    loader.reading.columns = [name for name in EVENT_COLUMNS if name in names]
-    loader.drop(sorted(names - EVENT_COLUMNS.keys()))
-    loading.describe(source, loader.reading, *(field.parser.note for field in fields.values()), doubt)
-    return loader.reading
+        _set_aside_non_events(loader, [name for name in texts if name not in _DERIVED])
+    return times
 
 
 def _texts(source: Source, roles: Mapping[str, Column]) -> dict[str, str]:
-    ids = [roles[role] for role in ("user_id", "device_id") if role in roles] or [roles["journey_id"]]
-    for column in ids:
-        if rounded := next((it for it in column.sample if re.fullmatch(r"\d[.,]\d{1,5}E\+\d\d", it)), None):
-            raise InputError(
-                f"{source.name}, column {column.name}: a spreadsheet has rounded the ids, as in {rounded!r}, "
-                "so different people would be merged. Export the file again with the ids as text."
-            )
-    texts = {name: text(column, NO_ID) for name, column in zip(("user_id", "device_id"), ids, strict=False)}
-    texts |= {
-        role: text(roles[role], NO_ID)
-        for role in ("conversion_id", "journey_id", "currency")
-        if role in roles
-    }
-    texts |= {role: text(roles[role]) for role in ("event", "touch_type", "detail") if role in roles}
-    return texts | traffic_columns(roles)
+    texts = ids.id_columns(source, roles) | orders.status_column(source, roles) | traffic_columns(roles)
+    texts |= {role: text(roles[role], NO_ID) for role in ("journey_id", "currency", "item") if role in roles}
+    texts |= {role: text(roles[role]) for role in ("touch_type", "detail", "sender") if role in roles}
+    if names := [text(roles[role]) for role in ("event", "call") if role in roles and "event" in roles]:
+        texts["event"] = f"coalesce({', '.join(names)})"
+    return texts
 
 
 def _fields(loader: Loader, times: Times) -> dict[str, Field]:
@@ -80,14 +80,14 @@ def _fields(loader: Loader, times: Times) -> dict[str, Field]:
     fields = {"occurred_at": Field(roles["timestamp"], times, is_required=True)}
     if "conversion_time" in roles:
         fields["conversion_time"] = Field(roles["conversion_time"], times, blanks=_NEVER)
-    if "conversion" in roles:
+    if "conversion" in roles and loader.source.role == "events":
         is_count = plain(roles["conversion"].name).endswith(("conversions", "transactions", "orders"))
         fields["is_conversion"] = Field(roles["conversion"], Flags(may_count=is_count))
     if "clicked" in roles:
         fields["clicked"] = Field(roles["clicked"], Flags())
-    if "revenue" in roles:
-        fields["revenue"] = Field(roles["revenue"], loader.numbers(roles["revenue"]))
-    return fields
+    amounts = {role: roles[role] for role in ("revenue", "refunded", "quantity") if role in roles}
+    numbers = loader.numbers(*amounts.values())
+    return fields | {role: Field(column, numbers) for role, column in amounts.items()}
 
 
 def _set_aside_non_events(loader: Loader, texts: list[str]) -> None:
@@ -111,42 +111,52 @@ def _set_aside_non_events(loader: Loader, texts: list[str]) -> None:
         loader.set_aside(
             loading.NOTES, f"{outside} AND list_count([{', '.join(filled)}]) = 1 AND {is_sentence}"
         )
+    if "order_status" in loader.columns:  # A deal that is still open may have no close date.
+        loader.set_aside(NOT_WON, f"occurred_at IS NULL AND order_status = '{NOT_WON}'")
 
 
-def _mark_conversions(loader: Loader) -> None:
+def _keep_only_sales_values(loader: Loader, events: EventNames) -> None:
+    """In a nested export any event can have a value, such as the seconds that a page took to load."""
+    may_sell = f"{events.is_one('conversion', 'refund')} OR contains(lower(event), 'purchase')"
+    for name in {"revenue", "revenue_text"} & loader.columns:
+        loader.rewrite(name, f"CASE WHEN {may_sell} THEN {name} END")
+
+
+def _mark_conversions(loader: Loader, events: EventNames) -> None:
+    """A refund or a cancellation is marked too, so that it is set against its order later."""
     roles = loader.roles
-    if "conversion" in roles:
+    if "is_conversion" in loader.fields:
         if loader.one("count(*) - count(is_conversion)")[0]:
             unreadable = loader.is_filled("is_conversion") if loader.has_leftovers else "false"
             loader.rewrite("is_conversion", f"coalesce(is_conversion, if({unreadable}, NULL, false))")
-        return
-    if loader.source.role == "conversions":
-        test = "true"
-    elif _event_decides(loader):
-        test = spelled("event", loader.source.conversion_events)
+    elif loader.source.role == "conversions":
+        loader.add("is_conversion", "true")
+    elif events.decide_conversions:
+        loader.add("is_conversion", events.is_one("conversion"))
     elif "conversion_time" in roles:
-        test = "conversion_time IS NOT NULL"
+        loader.add("is_conversion", "conversion_time IS NOT NULL")
     else:
-        # A refund is a conversion here, so that it is counted as one when it is left out.
-        test = "revenue <> 0" if "revenue" in roles else "false"
-    loader.add("is_conversion", f"coalesce({test}, false)")
-
-
-def _event_decides(loader: Loader) -> bool:
-    """A column such as `type` or `action` may only tell clicks from views."""
-    source, roles = loader.source, loader.roles
-    if "event" not in roles or "conversion" in roles:
-        return False
-    is_named = source.settings.input.conversion_events or source.settings.columns.event
-    return bool(
-        is_named
-        or ranks_of(roles["event"].name).get("event", 0) < _FIRST_VAGUE_EVENT_RANK
-        or not roles.keys() & {"revenue", "conversion_time"}
-        or _has_event(loader, CONVERSION_EVENTS)
+        loader.add("is_conversion", "coalesce(revenue <> 0, false)" if "revenue" in roles else "false")
+    if "conversion_id" in roles and "revenue" in roles:
+        loader.rewrite(
+            "is_conversion", "is_conversion OR coalesce(revenue < 0 AND conversion_id IS NOT NULL, false)"
+        )
+    sold = events.meaning("conversion")
+    refunds, cancels = (
+        [it for it in events.meaning(kind) if it not in sold] for kind in ("refund", "cancelled")
     )
+    cases = [f"WHEN {among('event', refunds)} THEN '{REFUND}'"] * bool(refunds)
+    if cancels and "conversion_id" in roles:
+        cases.append(f"WHEN {among('event', cancels)} AND conversion_id IS NOT NULL THEN '{CANCELLED}'")
+    if cases:
+        status = f"CASE {' '.join(cases)} END"
+        loader.add(
+            "order_status", f"coalesce({status}{', order_status' * ('order_status' in loader.columns)})"
+        )
+        loader.rewrite("is_conversion", f"is_conversion OR {status} IS NOT NULL")
 
 
-def _reject_unreadable(loader: Loader, texts: list[str]) -> None:
+def _reject_unreadable(loader: Loader) -> None:
     if "revenue" not in loader.fields:
         loader.reject_unreadable()
         return
@@ -154,7 +164,7 @@ def _reject_unreadable(loader: Loader, texts: list[str]) -> None:
     loader.reject_unreadable(revenue=(f"is_conversion AND {failed}", "is not a number"))
     # A file that writes NA for no revenue also writes it for no channel.
     markers = loader.commonest("revenue_text", one_of("revenue_text", cells.NULLS))
-    for name in {"channel", "detail"}.intersection(texts) if markers else ():
+    for name in {"channel", "detail"} & loader.columns if markers else ():
         loader.rewrite(name, f"if({one_of(name, markers)}, NULL, {name})")
 
 
@@ -168,7 +178,7 @@ def _unmark_orders(loader: Loader) -> None:
         loader.rewrite("channel", f"if({is_marked}, NULL, channel)")
 
 
-def _mark_dates(loader: Loader, times: Times, names: set[str]) -> set[str]:
+def _mark_dates(loader: Loader, times: Times) -> None:
     """Complete the marks of times that are only a date, for the spellings that were found late."""
     marks = {}
     for name in _DATE_MARKS.keys() & loader.fields.keys():
@@ -180,62 +190,40 @@ def _mark_dates(loader: Loader, times: Times, names: set[str]) -> set[str]:
     if marks:
         marks.setdefault("date_only", "false")
     for mark, sql in marks.items():
-        loader.rewrite(mark, f"{mark} OR {sql}") if mark in names else loader.add(mark, sql)
-    return set(marks)
+        loader.add(mark, f"{mark} OR {sql}" if mark in loader.columns else sql)
 
 
 def _is_all_midnight(loader: Loader, name: str, zone: str) -> bool:
     """Frames and Parquet files often store dates as times."""
-    timed = f"timezone({literal(zone)}, {name})::TIME <> '00:00'"
+    timed = f"{clock_time(name, zone)}::TIME <> '00:00'"
     return not loader.db.execute(f"SELECT 1 FROM {loader.table} WHERE {timed} LIMIT 1").fetchall()
 
 
-def _mark_touches(loader: Loader, names: set[str]) -> set[str]:
-    marks = {}
-    if "touch_type" in names:
-        marks["is_impression"] = spelled("touch_type", (*_IMPRESSIONS, "view", "viewed"))
-    elif "clicked" in names:
-        marks["is_impression"] = "NOT clicked"
-    elif "event" in names and _has_event(loader, _IMPRESSIONS):
-        marks["is_impression"] = spelled("event", _IMPRESSIONS)
-    tags = [name for name in ("source", "medium", "campaign", "click_id") if name in names]
-    if "channel" not in names and (tags or "referrer" in names):
-        signs = [f"{name} IS NOT NULL" for name in tags]
-        if "referrer" in names:
-            signs.append("referrer IS NOT NULL" + " AND referrer IS DISTINCT FROM site" * ("site" in names))
-        has_source = " OR ".join(signs)
-        on_a_page = (
-            "session_id IS NOT NULL AND site IS NOT NULL" if {"session_id", "site"} <= names else "false"
-        )
-        repeats_outcome = "true" if outcomes.are_repeated(loader.roles) else "false"
-        marks["is_visit"] = f"NOT is_conversion OR {has_source} OR {on_a_page} OR {repeats_outcome}"
-        has_pages = names & {"session_id", "site"} or ("event" in names and _has_event(loader, _PAGE_VIEWS))
-        marks["is_page_view"] = "is_visit" if has_pages else f"is_visit AND NOT ({has_source})"
-    for name, sql in marks.items():
-        loader.add(name, f"coalesce({sql}, false)")
-    return set(marks)
-
-
-def _has_event(loader: Loader, words: tuple[str, ...]) -> bool:
-    events = f"(SELECT DISTINCT event FROM {loader.table})"
-    return bool(loader.db.execute(f"FROM {events} WHERE {spelled('event', words)}").fetchall())
-
-
-def _summarise(loader: Loader, names: set[str]) -> int:
+def _summarise(loader: Loader, events: EventNames) -> int:
     """Fill in the reading, and return the number of conversions."""
-    reading = loader.reading
-    is_touch = "channel IS NOT NULL" if "channel" in names else "is_visit" if "is_visit" in names else "false"
+    reading, names = loader.reading, loader.columns
+    is_touch = "is_visit" if "is_visit" in names else "channel IS NOT NULL" if "channel" in names else "false"
     is_touch += " AND NOT date_only" * ("date_only" in names)
-    revenue, converts = loader.one(f"{'fsum(revenue)' if 'revenue' in names else 0}, count_if(is_conversion)")
-    reading.revenue_read = (revenue or 0.0) + sum(amount for _, amount in reading.left_out.values())
+    revenue = "revenue" if "revenue" in names else "0"
+    total, converts = loader.one(f"fsum({revenue}), count_if({is_sale(names)})")
+    reading.revenue_read = (total or 0.0) + sum(amount for _, amount in reading.left_out.values())
     reading.has_conversions = bool(converts)
     reading.has_timed_touches = bool(
         loader.db.execute(f"SELECT 1 FROM {loader.table} WHERE {is_touch} LIMIT 1").fetchall()
     )
-    if "revenue" in names:
+    if "revenue" in loader.fields:
         reading.currencies = loader.currencies("revenue", "is_conversion")
-    if not converts and _event_decides(loader):
-        reading.event_names = loader.commonest("event")
+    if events.decide_conversions or not converts:
+        # What does not convert here is compared with the other files.
+        name = "event" if events.decide_conversions else "''"
+        rows = loader.db.execute(
+            f"SELECT {name} AS name, coalesce(fsum({revenue}), 0) FROM {loader.table} "
+            "WHERE NOT is_conversion "
+            f"AND name IS NOT NULL GROUP BY ALL ORDER BY count(*) DESC, 1 LIMIT {_EVENTS_KEPT}"
+        ).fetchall()
+        reading.conversion_events, reading.other_events = events.meaning("conversion"), dict(rows)
+    if loader.source.problems and not converts and any(reading.other_events):
+        loader.source.problems.append(no_known_conversion([reading], is_sure=False))
     outcome_roles = loader.roles.keys() & {"conversion", "event", "revenue", "conversion_time"}
     if not outcome_roles and loader.source.role == "events":
         reading.no_outcome = str(loader.source.missing("conversion"))

@@ -49,10 +49,6 @@ def list_inputs(patterns: Iterable[str | Path], base: Path) -> Listing:
     return Listing(sorted(taken.values() - superseded.keys()), dict(sorted((skipped | superseded).items())))
 
 
-def find_files(patterns: Iterable[str | Path], base: Path) -> list[Path]:
-    return list_inputs(patterns, base).files
-
-
 def _matches(pattern: Path, base: Path) -> Iterator[Verdict]:
     path = base / pattern
     if path.exists():

@@ -1,5 +1,6 @@
 """Rows into a typed DuckDB table, with every row that does not get there accounted for."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,7 +11,7 @@ from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.sql import Database, identifier, literal
 from attribution_pipeline.ingest.formats.opening import explaining_failures
 from attribution_pipeline.ingest.formats.sheet import Column
-from attribution_pipeline.ingest.names import ROLES, currency_in, parts_per_unit, plain
+from attribution_pipeline.ingest.names import ROLES, currency_in, parts_per_unit, plain, ranks_of
 from attribution_pipeline.ingest.parsers.cells import NO_VALUE, Parser, one_of, text
 from attribution_pipeline.ingest.parsers.numbers import Numbers
 from attribution_pipeline.ingest.parsers.times import Times
@@ -21,6 +22,8 @@ MAX_QUARANTINED = 100_000
 BLANK, TOTALS, HEADER = "blank row", "totals row", "repeated header"
 NOTES, UNREADABLE = "note outside the table", "unreadable row"
 _SHOWN_ROLES = {*ROLES, "detail"}
+_WITHOUT_CENTS = {"JPY", "KRW", "VND", "CLP"}
+_EMAIL = re.compile(r"[^\s,;]+@[^\s,;]+")
 _NOT_CLEAN = "a cell needs a second look"
 
 
@@ -35,12 +38,23 @@ class Field:
 
 
 def new_reading(source: Source, roles: Mapping[str, Column]) -> Reading:
-    return Reading(source.name, roles={role: it.name for role, it in roles.items() if role in _SHOWN_ROLES})
+    columns, used = source.sheet.columns, {it.name for it in roles.values()}
+    unknown = [it for it in columns if it.name and it.name not in used and not ranks_of(it.name)]
+    return Reading(
+        source.name,
+        role=source.role,
+        platform=source.platform.key if source.platform else "",
+        roles={role: it.name for role, it in roles.items() if role in _SHOWN_ROLES and it.name},
+        header=[it.name for it in columns if it.name],
+        unknown_columns={it.name: it.holds_figures for it in unknown},
+    )
 
 
 def describe(source: Source, reading: Reading, *notes: str) -> None:
     roles = ", ".join(role if role == name else f"{role} = {name}" for role, name in reading.roles.items())
-    format_ = f"GA4 export, {source.sheet.format}" if source.known else source.sheet.format
+    format_ = (
+        f"{source.platform.name} export, {source.sheet.format}" if source.platform else source.sheet.format
+    )
     reading.description = "; ".join(filter(None, [format_, roles, *dict.fromkeys(notes)]))
 
 
@@ -48,6 +62,10 @@ def leave_out(reading: Reading, reason: str, rows: int, revenue: float = 0.0) ->
     if rows or revenue:
         earlier_rows, earlier_revenue = reading.left_out.get(reason, (0, 0.0))
         reading.left_out[reason] = (earlier_rows + rows, earlier_revenue + revenue)
+
+
+def _shown(cell: str) -> str:
+    return repr(_EMAIL.sub("(an email address)", cell)[:120]) if cell else "an empty cell"
 
 
 class Loader:
@@ -68,6 +86,8 @@ class Loader:
         self.roles = {role: replace(column, sql=f"{role}_cell") for role, column in roles.items()}
         """The columns that expressions and fields may use. Each is computed once."""
         self.fields: Mapping[str, Field] = {}
+        self.columns: set[str] = set()
+        """Those that the table has."""
         self.has_leftovers = False
         """Whether the fields have their `_text` partners. If not, the quick step read every row."""
 
@@ -100,11 +120,12 @@ class Loader:
                         raise
                     self.has_leftovers = True
                     self.reading = new_reading(self.source, self.roles)
+        self.columns = set(self._layers(expressions)[-1])
         leave_out(self.reading, NOTES, sheet.rows_below)
         self.reading.rows_read = rows + sum(count for count, _ in self.reading.left_out.values())
         if self.has_leftovers and fields:
             self._read_leftovers()
-        for name in fields.keys() & {"revenue", "spend"}:
+        for name in fields.keys() & {"revenue", "refunded", "spend"}:
             if (parts := self._parts_per_unit(name)) > 1:
                 self.rewrite(name, f"{name} / {parts}")
 
@@ -114,7 +135,11 @@ class Loader:
             # Universal Analytics exports millionths, which some queries have already divided.
             (least,) = self.one(f"min({amount})", f"{amount} > 0")
             return 1_000_000 if least and least >= 100_000 else 1
-        return parts_per_unit(name)
+        units = self.source.platform.units if self.source.platform else {}
+        currencies = {it.upper() for column in self.source.fitting("currency") for it in column.sample}
+        own = (parts for pattern, parts in units.items() if re.fullmatch(pattern, plain(name)))
+        parts = next(own, 0)
+        return 1 if parts == 100 and currencies & _WITHOUT_CENTS else parts or parts_per_unit(name)
 
     def _layers(self, expressions: Mapping[str, str]) -> list[Mapping[str, str]]:
         """Selections that each build on the ones before. The last is the table's."""
@@ -150,7 +175,10 @@ class Loader:
             names = [name for name, field in self.fields.items() if field.parser is parser]
             texts = [f"SELECT {it}_text AS text FROM {self.table} WHERE {self.is_filled(it)}" for it in names]
             values = [f"SELECT {it} AS value FROM {self.table}" for it in names]
-            parser.settle(self.db, f"({' UNION ALL '.join(texts)})", f"({' UNION ALL '.join(values)})")
+            try:
+                parser.settle(self.db, f"({' UNION ALL '.join(texts)})", f"({' UNION ALL '.join(values)})")
+            except InputError as problem:
+                self.source.problems.append(problem)
             for name in filter(unread.__contains__, names):
                 careful = parser.careful(f"{name}_text")
                 self.rewrite(name, f"CASE WHEN {self.is_filled(name)} THEN {careful} ELSE {name} END")
@@ -169,14 +197,17 @@ class Loader:
         self.db.execute(f"ALTER TABLE {self.table} ALTER {name} SET DATA TYPE USING {sql}")
 
     def add(self, name: str, sql: str) -> None:
-        self.db.execute(f"ALTER TABLE {self.table} ADD {name} BOOLEAN")
+        """A column with these values, in place of any of that name."""
+        self.db.execute(f"ALTER TABLE {self.table} ADD IF NOT EXISTS {name} BOOLEAN")
+        self.columns.add(name)
         self.rewrite(name, sql)
 
     def drop(self, names: Sequence[str]) -> None:
         self.db.execute("".join(f"ALTER TABLE {self.table} DROP {name};" for name in names))
+        self.columns -= {*names}
 
     def set_aside(self, reason: str, where: str) -> None:
-        rows, revenue = self.one(f"count(*), {'fsum(revenue)' if 'revenue' in self.fields else 0}", where)
+        rows, revenue = self.one(f"count(*), {'fsum(revenue)' if 'revenue' in self.columns else 0}", where)
         if rows:
             self.db.execute(f"DELETE FROM {self.table} WHERE {where}")
             leave_out(self.reading, reason, rows, revenue or 0.0)
@@ -190,6 +221,8 @@ class Loader:
 
     def reject_unreadable(self, **also: tuple[str, str]) -> None:
         """Stop at, or quarantine, rows with an unread value. `also` adds a field's test and problem."""
+        if self.source.problems:  # The settings that are still missing may make them readable.
+            return
         tests = [
             (
                 name,
@@ -216,9 +249,11 @@ class Loader:
         self.set_aside(UNREADABLE, where)
         if not self.one("count(*)")[0]:
             first = self.reading.quarantined[0]
+            value = _shown(str(first["value"]))
             raise InputError(
-                f"{self.source.name}: no row can be read. In column {first['column']}, {first['value']!r} "
-                f"{first['problem']}. Check that the [columns] settings name the right columns."
+                f"{self.source.name}: no row can be read. In column {first['column']}, {value} "
+                f"{first['problem']}. Check that the [columns] settings name the right columns.",
+                [value],
             )
 
     def currencies(self, amount: str, where: str = "true") -> list[str]:
@@ -239,14 +274,18 @@ class Loader:
 
     def _report(self, line: int, column: str, value: str, problem: str) -> None:
         place = f"{self.source.name}, {self.source.sheet.unit} {line}" + (column and f", column {column}")
-        cause = f"{place}: {repr(value[:120]) if value else 'an empty cell'} {problem}."
+        # A whole row holds its ids, so only a cell is quoted.
+        shown = _shown(value) if column else "the row"
+        cause, quoted = f"{place}: {shown} {problem}.", [shown] * bool(column and value)
         if self.source.settings.input.on_bad_rows == "fail":
             raise InputError(
-                f'{cause} Correct it, or set input.on_bad_rows = "quarantine" to go on without such rows.'
+                f'{cause} Correct it, or set input.on_bad_rows = "quarantine" to go on without such rows.',
+                quoted,
             )
         if len(self.reading.quarantined) >= MAX_QUARANTINED:
             raise InputError(
-                f"{cause} That passes the limit of {MAX_QUARANTINED:,} unreadable rows. Correct the file."
+                f"{cause} That passes the limit of {MAX_QUARANTINED:,} unreadable rows. Correct the file.",
+                quoted,
             )
         self.reading.quarantined.append(
             {"line": line, "column": column, "value": value[:1000], "problem": problem}

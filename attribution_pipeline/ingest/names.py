@@ -11,6 +11,9 @@ from functools import lru_cache
 _ID = "(id|key|number|no|uuid|hash)"
 _WHEN = "(timestamp|datetime|time|ts|at)(utc|local|ms|micros)?"
 _ORDER = "(conversion|conv|order|purchase|transaction|sale)"
+_EMAIL = (
+    "(customer|user|hashed|contact|billing|buyer|receipt|person|(context)?traits)?email(address|hash|work)?"
+)
 _TOUCH = "(event|touch|touchpoint|interaction|session|visit|hit|click|activity)"
 
 ROLES: dict[str, tuple[str, ...]] = {
@@ -18,8 +21,9 @@ ROLES: dict[str, tuple[str, ...]] = {
         f"(user|customer|cust|person){_ID}|uid",
         f"(contact|member|lead|prospect|subscriber|shopper|buyer|kunden){_ID}|id(user|customer|cliente)|distinctid",
         "user|customer|accountid|username|kunde|cliente|usuario",
-        "(customer|user|hashed|contact)?email(address|hash)?",
+        _EMAIL,
     ),
+    "email": (_EMAIL,),
     "device_id": (
         f"(userpseudo|device|cookie|anonymous|anon|client|gaclient|fullvisitor|visitor){_ID}|cookie|domainuserid",
         "visitor|browserid|cid|mcvisid|ecid|experiencecloudid|idvisitor",
@@ -30,10 +34,11 @@ ROLES: dict[str, tuple[str, ...]] = {
         "derivedtstamp|firstactiontimestamp|visitfirstactiontime",
         "time|ts|zeitstempel|zeitpunkt|date(and)?hour(minute)?|fechahora",
         f"{_TOUCH}?(date|day|dt)|datum|fecha|tag|jour|dia|dateday|segmentsdate|byday|timeperiod",
-        "reportingstarts|datestart|startdate|period(start)?",
-        f"created{_WHEN}|created(on|date)?|datecreated|collectortstamp",
+        "(dimensions)?stattime(day|hour)|gregoriandate",
+        "reportingstarts|datestart|startdate(inutc)?|period(start)?",
+        f"created{_WHEN}|created(on|date)?(utc)?|createdate|datecreated(gmt)?|collectortstamp",
         f"{_ORDER}(ed|d)?({_WHEN}|date|dt)|convertedat|orderpurchasetimestamp|invoicedate",
-        "(processed|paid|received)at|(date)?week(start(ing)?|of)?|(date|year)?month",
+        "(processed|paid|received|refunded)at|(date)?week(start(ing)?|of)?|(date|year)?month",
         ".*timestamp.*|.+date(time)?",
     ),
     "channel": (
@@ -55,8 +60,11 @@ ROLES: dict[str, tuple[str, ...]] = {
     "campaign": (
         "utmcampaign|contextcampaignname|mktcampaign|collectedtrafficsourcemanualcampaignname",
         "(session|manual|ga|trafficsource)?campaign(name)?|kampagne|campagne|campana|campanha",
-        "campaignid",
+        "(dimensions|metrics)?campaign(id|name)",
     ),
+    "campaign_id": ("(dimensions)?campaignid",),
+    "campaign_type": ("campaigntype|(campaign)?advertisingchanneltype",),
+    "ignore_referrer": ("ignorereferr?er",),
     "url": (
         "landing(page)?(url|site)?|landingpagequerystring|entry(url|page)",
         "(context)?page(url|location)",
@@ -76,7 +84,9 @@ ROLES: dict[str, tuple[str, ...]] = {
         "interaction(type)?|type",
         "(touch|touchpoint|engagement)type",
         "outcome",
+        "name",
     ),
+    "event_id": ("(message|insert|event)(id|uuid)",),
     "touch_type": ("(touch|touchpoint|interaction|engagement)type|interaction",),
     "clicked": ("(is|has|was)?click(ed)?",),
     "conversion": (
@@ -87,17 +97,45 @@ ROLES: dict[str, tuple[str, ...]] = {
     "revenue": (
         f"(total|purchase|transaction|order|conversion)?revenue|(total)?{_ORDER}s?value|umsatz",
         f"{_ORDER}(total|amount)|total(price|amount|value|sales)|grandtotal",
-        f"{_ORDER}?(revenue|value|total|amount)(in)?(cents|micros)|trtotal|dealvalue",
+        f"{_ORDER}?(revenue|value|total|amount)(in)?(cents|micros)|trtotal|deal(value|amount)",
         "totalecommercerevenue|totalstransactionrevenue",
         "(event)?value|amount|sales|total|wert|betrag|valor|ingresos|netsales|(net|gross)revenue|gmv",
-        "price|.*revenue.*",
+        "(line|item|lineitem|row)(total|amount|subtotal|value)|net(total|amount)",
+        "(unit|item|lineitem)?price|.*revenue.*",
     ),
+    "quantity": ("(item|lineitem)?(quantity|qty)",),
+    "refunded": (
+        "(order|total)?(refund(ed|s)?|return(ed|s))(amount|value|total)(in)?(cents)?|(amount|total)refund(ed|s)",
+        "refund(ed|s)?|returns",
+    ),
+    "item": (
+        "(order)?line(item)?(id|no|number)|orderitemid",
+        "(item|product|lineitem|variant)?sku|(item|product|variant)(id|code)|stockcode",
+        "(item|product|lineitem)(name|title)?",
+    ),
+    "status": (
+        "(order|payment|(display)?financial|post|transaction|purchase|deal)?status|(order)?state",
+        "(deal|opportunity|pipeline|sales)?stage(name)?",
+    ),
+    "won": ("(hs)?(is)?(deal)?(closed)?won",),
+    "cancelled": (
+        "(is)?(cancell?ed|void(ed)?|(fivetran)?deleted|failed|test)(order|flag)?",
+        f"(cancell?(ed|ation)|voided)({_WHEN}|date|on)|datecancell?ed",
+    ),
+    "is_refunded": ("(is|was|fully)?(refunded|returned)",),
+    "row_type": ("(transaction|order|record|row)?(type|kind)|event(name|type)?",),
+    "parent_id": ("(parent|original)(order)?id",),
+    "closed": ("(deal)?won(time|date|at|on)|datewon", f"(deal)?clos(e|ed|ing)({_WHEN}|date|on)|dateclosed"),
     "currency": ("(order|account|transaction|site|tr)?currency(code)?|wahrung",),
     "conversion_id": (
         f"(ecommerce|tr|post)?{_ORDER}id",
-        f"{_ORDER}(number|no|name|ref)|invoice(id|no|number)",
+        f"{_ORDER}(number|no|name|ref)|invoice(id|no|number)|(deal|opportunity)id",
+        "name",
     ),
-    "conversion_time": (f"(conversion|conv|converted)({_WHEN}|date)", f"(order|purchase)({_WHEN}|date)"),
+    "conversion_time": (
+        f"(conversion|conv|converted)({_WHEN}|date)",
+        f"(order|purchase|transaction)({_WHEN}|date)",
+    ),
     "journey_id": (f"(journey|path){_ID}|jid",),
     "path": (
         "(channel|conversion|journey|touchpoint|marketing)?paths?(string|str)?",
@@ -116,24 +154,18 @@ ROLES: dict[str, tuple[str, ...]] = {
     ),
     "spend": (
         "(ads?|advertiser|media|total|marketing|daily)?(spend|spent|costs?)|amountspent|kosten|ausgaben",
-        "(metrics)?(cost|spend)(in)?(micros|cents)",
+        "(metrics)?(cost|spend)((in)?(micros?|cents))?|montantdepense",
         "(channel|campaign)(spend|cost)|(spend|cost)amount|investment|costo|coste|gasto|cout",
         "amount|budget|value",
     ),
-    "period_end": ("reportingends|date(stop|end)|enddate|periodend",),
+    "period_end": ("reportingends|date(stop|end)|end(date|time)|periodend",),
 }
-CONVERSION_EVENTS = (
-    *("purchase", "purchased", "conversion", "converted", "order", "sale", "transaction", "buy"),
-    *("order completed", "completed order", "order placed", "placed order", "checkout completed"),
-    *("purchase completed", "ecommerce_purchase", "in_app_purchase"),
-)
-CLICK_IDS = ("gclid", "gbraid", "wbraid", "dclid", "msclkid", "ttclid", "twclid", "li_fat_id", "fbclid")
 CURRENCIES = (
     "USD EUR GBP JPY CNY INR AUD CAD CHF SEK NOK DKK PLN CZK HUF BRL MXN NZD SGD HKD KRW ZAR TRY AED ILS"
 )
 STEP = re.compile(r"(click|touch|touchpoint|tp|step|channel|interaction|position)(\d+)")
 _RANKS = {role: [re.compile(pattern) for pattern in ranks] for role, ranks in ROLES.items()}
-_CONTAINER = re.compile(r"((event|user)_?)?(properties|data|payload|attributes)[._]", re.IGNORECASE)
+_CONTAINER = re.compile(r"((event|user)_?)?(propert(ies|y)|data|payload|attributes)[._]", re.IGNORECASE)
 _CURRENCY = re.compile(rf"(?<![a-z])(in.)?({CURRENCIES.replace(' ', '|')})(?![a-z])", re.IGNORECASE)
 
 
@@ -151,7 +183,7 @@ def currency_in(name: str) -> str | None:
 def parts_per_unit(name: str) -> int:
     """How many of a column's amounts make one unit of currency, where its name says so."""
     key = plain(name)
-    return 1_000_000 if key.endswith("micros") else 100 if key.endswith("cents") else 1
+    return 1_000_000 if key.endswith(("micros", "micro")) else 100 if key.endswith("cents") else 1
 
 
 @lru_cache(maxsize=4096)

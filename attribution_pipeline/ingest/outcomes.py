@@ -30,13 +30,18 @@ def doubt(loader: Loader) -> str:
     )
 
 
-def convert_once(loader: Loader, names: set[str]) -> set[str]:
-    """Leave one converting row for each outcome. Returns the columns that this adds."""
+def convert_once(loader: Loader) -> None:
+    """Leave one converting row for each outcome."""
+    names = set(loader.columns)
     if not names & {"conversion_time", "journey_id"}:
-        return set()
-    added = {"conversion_id": "VARCHAR", "revenue": "DOUBLE"}
-    for name in added.keys() - names:
-        loader.db.execute(f"ALTER TABLE {loader.table} ADD {name} {added[name]}")
+        return
+    added = {
+        name: kind
+        for name, kind in {"conversion_id": "VARCHAR", "revenue": "DOUBLE"}.items()
+        if name not in names
+    }
+    for name, kind in added.items():
+        loader.add(name, f"NULL::{kind}")
     rows_before, revenue_before = loader.one("count(*), coalesce(fsum(revenue), 0)")
     if "conversion_time" in names:
         _make_conversion_rows(loader, names)
@@ -45,9 +50,7 @@ def convert_once(loader: Loader, names: set[str]) -> set[str]:
     rows, revenue = loader.one("count(*), coalesce(fsum(revenue), 0)")
     loader.reading.rows_made = rows - rows_before
     leave_out(loader.reading, REPEATED, 0, revenue_before - revenue)
-    kept = set() if "conversion_time" in names else {"conversion_id"}
-    loader.drop(sorted(added.keys() - names - kept))
-    return kept
+    loader.drop([name for name in added if name == "revenue" or "conversion_time" in names])
 
 
 def _make_conversion_rows(loader: Loader, names: set[str]) -> None:
@@ -55,6 +58,8 @@ def _make_conversion_rows(loader: Loader, names: set[str]) -> None:
         "device_id": "min(device_id) AS device_id",
         "conversion_date_only": "bool_and(conversion_date_only) AS date_only",
         "is_visit": "false AS is_visit, false AS is_page_view",
+        "order_status": "max(order_status) AS order_status",
+        "refunded": "max(refunded) AS refunded",
     }
     person = "coalesce(user_id, device_id)" if "device_id" in names else "user_id"
     select = "".join(f"{sql}, " for name, sql in extras.items() if name in names)

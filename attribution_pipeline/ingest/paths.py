@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from attribution_pipeline.core.arrays import Bools, Floats
 from attribution_pipeline.core.sequences import Sequences
-from attribution_pipeline.core.sql import literal
+from attribution_pipeline.core.sql import literal, scratch_database
 from attribution_pipeline.ingest import loading
 from attribution_pipeline.ingest.formats.sheet import Column
 from attribution_pipeline.ingest.formats.typed import Frame
@@ -20,7 +20,6 @@ from attribution_pipeline.ingest.outcome_steps import split_outcomes
 from attribution_pipeline.ingest.parsers import cells
 from attribution_pipeline.ingest.parsers.numbers import MAX_AMOUNT, Counts
 from attribution_pipeline.ingest.parsers.steps import JOINER, split_paths
-from attribution_pipeline.ingest.scratch import scratch_database
 from attribution_pipeline.ingest.sources import Source
 from attribution_pipeline.ingest.tables import PathTable, Reading
 from attribution_pipeline.ingest.totals import MAYBE_TOTALS, unlabelled_totals
@@ -32,10 +31,11 @@ _Loaded = tuple[pa.Array | pa.ChunkedArray, dict[str, Floats], Reading]
 
 
 def read_paths(source: Source) -> tuple[PathTable, Reading]:
-    roles = source.columns("path", *AMOUNTS)
-    if not (source.steps or "path" in roles):
-        raise source.missing("path")
-    texts, amounts, reading = _take_from_frame(source, roles) or _load(source, roles)
+    with source.gathering_problems():
+        roles = source.columns("path", *AMOUNTS)
+        if not (source.steps or "path" in roles):
+            raise source.missing("path")
+        texts, amounts, reading = _take_from_frame(source, roles) or _load(source, roles)
     is_joined = bool(source.steps) or roles["path"].kind == "list"
     steps = split_paths(texts, source.name, JOINER if is_joined else None)
     columns = [amounts[name] if name in amounts else np.zeros(len(steps)) for name in AMOUNTS]

@@ -1,27 +1,30 @@
 """An opened file or frame, and which of its columns has which role."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from os import PathLike
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Literal
 
-from attribution_pipeline.core.errors import InputError
+from attribution_pipeline.core.errors import InputError, raise_all
+from attribution_pipeline.ingest import lookalikes
+from attribution_pipeline.ingest.file_names import NameHints, hints_in
 from attribution_pipeline.ingest.formats import ga4
 from attribution_pipeline.ingest.formats.opening import explaining_failures, open_file
 from attribution_pipeline.ingest.formats.sheet import Column, Sheet
 from attribution_pipeline.ingest.formats.typed import open_frame
-from attribution_pipeline.ingest.names import CONVERSION_EVENTS, STEP, plain, ranks_of
+from attribution_pipeline.ingest.names import STEP, plain, ranks_of
+from attribution_pipeline.ingest.platforms import Platform, platforms
 from attribution_pipeline.settings import Settings
 
 Role = Literal["events", "conversions", "spend"]
 LEVELS = ("channel", "source", "medium", "campaign")
 _LISTED_COLUMNS = 60
 _PATH = re.compile(r"""^[^<]*[>→]|^\[["']|\D × ?\d+$""")
-_KINDS_OF_USER = {"0", "1", "true", "false", "yes", "no", "new", "returning", "existing"}
-_APPS = {"web", "browser", "client", "server", "srv", "mobile", "mob", "app", "ios", "android", "desktop"}
+_EXPORTS = {"events": ("events", "orders"), "conversions": ("orders", "deals", "events"), "spend": ("spend",)}
 
 
 @dataclass(frozen=True)
@@ -30,8 +33,36 @@ class Source:
     sheet: Sheet
     settings: Settings
     role: Role
+    hints: NameHints
     known: dict[str, Column] = field(default_factory=dict)
-    """The roles of a known export, whose other columns are not looked at."""
+    """The roles of a nested export, whose other columns are not looked at."""
+    problems: list[InputError] = field(default_factory=list)
+    """What needs a setting. Reading goes on past these, to find the others."""
+
+    @cached_property
+    def platform(self) -> Platform | None:
+        """Whose export this is."""
+        if self.hints.set_platform or self.known:
+            return platforms().get(self.hints.set_platform or "ga4")
+        names = {plain(it.name) for it in self.sheet.columns}
+        names |= {plain(it.name.rpartition(".")[2]) for it in self.sheet.columns}
+        writers = [it for it in platforms().values() if it.exports in _EXPORTS[self.role] and it.wrote(names)]
+        if self.role != "spend":
+            return next(iter(writers), None)
+        # Other platforms' reports can resemble one that has few signs, so the file's name goes first.
+        by_name = platforms().get(self.hints.ad_platform or "")
+        networks = [it for it in self.sheet.columns if re.search("network|place|platform", plain(it.name))]
+        return by_name or next(
+            filter(None, [*writers, *map(lookalikes.platform_of_networks, networks)]), None
+        )
+
+    @contextmanager
+    def gathering_problems(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as problem:
+            self.problems.append(problem)
+        raise_all(self.problems)
 
     @cached_property
     def is_path_table(self) -> bool:
@@ -53,10 +84,6 @@ class Source:
             return []
         return [column for _, column in sorted(steps, key=lambda step: int(step[0][2]))]
 
-    @property
-    def conversion_events(self) -> Sequence[str]:
-        return self.settings.input.conversion_events or CONVERSION_EVENTS
-
     def named(self, name: str) -> list[Column]:
         """The columns of exactly this name, else of this name in any case or spacing."""
         columns = self.sheet.columns
@@ -68,22 +95,42 @@ class Source:
 
     def fitting(self, role: str) -> list[Column]:
         """The columns that fit the role best. A setting that names one of this file's columns decides."""
-        if self._chosen.get(role):
-            return self._chosen[role]
-        if self.known:
-            return [self.known[role]] if role in self.known else []
-        taken = [column for columns in self._chosen.values() for column in columns]
-        free = [it for it in self.sheet.columns if it not in taken]
-        fits = [(ranks_of(it.name)[role], it) for it in free if role in ranks_of(it.name)]
-        if role == "source" or (role == "channel" and (self.fitting("medium") or self.fitting("url"))):
-            fits = [(rank, it) for rank, it in fits if not _names_the_app(it)]
-        if role == "user_id" and self.fitting("device_id"):
-            fits = [(rank, it) for rank, it in fits if not _describes_the_user(it)]
-        if role == "path" and not fits and not self.fitting("timestamp"):
+        ranked = self.ranked(role)
+        if role == "path" and not ranked and not self.fitting("timestamp"):
             # Analytics heads its paths with the dimension's name, whichever that is.
-            return [it for it in free if it.kind == "text" and _holds_paths(it)]
-        best = min((rank for rank, _ in fits), default=None)
-        return [column for rank, column in fits if rank == best]
+            return [it for it in self._free if it.kind == "text" and _holds_paths(it)]
+        return [column for rank, column in ranked if rank == ranked[0][0]]
+
+    def ranked(self, role: str) -> list[tuple[float, Column]]:
+        """Every column that could have the role, best first."""
+        if role in self._chosen:
+            return [(0, it) for it in self._chosen[role]]
+        if self.known:
+            return [(0, self.known[role])] if role in self.known else []
+        for pattern in self.platform.columns.get(role, ()) if self.platform else ():
+            if own := [it for it in self._free if re.fullmatch(pattern, plain(it.name))]:
+                return [(0, own[0])]
+        fits = [(ranks_of(it.name)[role], it) for it in self._free if role in ranks_of(it.name)]
+        return sorted(((rank, it) for rank, it in fits if self._suits(role, it)), key=lambda fit: fit[0])
+
+    def is_set(self, role: str) -> bool:
+        return role in self._chosen
+
+    def _suits(self, role: str, column: Column) -> bool:
+        if plain(column.name).endswith("name") and plain(column.name.rpartition(".")[2]) == "name":
+            is_bare = role in ("event", "conversion_id")
+            return not is_bare or (
+                column.name.lower() == "name" and lookalikes.suits_a_bare_name(role, column)
+            )
+        if role == "source" and self.role == "spend" and lookalikes.platform_of_networks(column):
+            return False
+        if role == "source" or (role == "channel" and (self.fitting("medium") or self.fitting("url"))):
+            return not lookalikes.names_the_app(column)
+        if role == "email" or (role == "user_id" and self.fitting("device_id")):
+            return not lookalikes.describes_the_user(column)
+        if role == "user_id" and self.fitting("email"):
+            return not lookalikes.holds_full_names(column)
+        return True
 
     def column(self, role: str) -> Column | None:
         columns = self.fitting(role)
@@ -95,21 +142,31 @@ class Source:
                 if repeated
                 else f'Choose one, as in columns.{role} = "{columns[0].name}".'
             )
-            raise self.error(f"{names} could each be the {role} column", remedy)
+            self.problems.append(self.error(f"{names} could each be the {role} column", remedy))
         return columns[0] if columns else None
+
+    def first_columns(self, *roles: str) -> dict[str, Column]:
+        """For roles in which one fitting column serves as well as another."""
+        return {role: columns[0] for role in roles if (columns := self.fitting(role))}
 
     def columns(self, *roles: str) -> dict[str, Column]:
         return {role: column for role in roles if (column := self.column(role))}
 
     def missing(self, role: str) -> InputError:
-        wanted = getattr(self.settings.columns, role)
-        cause = f"no column is named {wanted!r}" if wanted else f"no column was recognised as the {role}"
-        return self.error(cause, f'Name it with the setting columns.{role} = "NAME".')
+        if not (wanted := getattr(self.settings.columns, role)):
+            cause = f"no column was recognised as the {role}"
+            return self.error(cause, f'Name it with the setting columns.{role} = "NAME".')
+        listed = ", ".join(f'"{name}"' for name in wanted)
+        return self.error(
+            f"no column is named {' or '.join(map(repr, wanted))}",
+            f'Correct columns.{role}, or add the name in this file: columns.{role} = [{listed}, "NAME"].',
+        )
 
     def error(self, cause: str, remedy: str) -> InputError:
         names = [repr(column.name[:60]) for column in self.sheet.columns if column.name]
         listed = ", ".join(names[:_LISTED_COLUMNS]) + ", ..." * (len(names) > _LISTED_COLUMNS)
-        return InputError(f"{self.name}: {cause}. Its columns are {listed}. {remedy}")
+        columns = "" if self.problems else f" Its columns are {listed}."
+        return InputError(f"{self.name}: {cause}.{columns} {remedy}")
 
     def detail(self) -> Column | None:
         """The column that `channels.by` names, unless that is one of the usual levels."""
@@ -118,7 +175,21 @@ class Source:
 
     @cached_property
     def _chosen(self) -> dict[str, list[Column]]:
-        return {role: self.named(name) for role, name in self.settings.columns if name}
+        """The roles that the settings give to one of this file's columns, or to none."""
+        chosen = {}
+        for role, names in self.settings.columns:
+            found = next(filter(None, map(self.named, filter(None, names or ()))), [])
+            if found or (names is not None and not any(names)):
+                chosen[role] = found
+        return chosen
+
+    @cached_property
+    def _free(self) -> list[Column]:
+        taken = [column for columns in self._chosen.values() for column in columns]
+        ignored = "|".join(self.platform.ignored) if self.platform else ""
+        return [
+            it for it in self.sheet.columns if it not in taken and not re.fullmatch(ignored, plain(it.name))
+        ]
 
     def _fits_its_role(self) -> bool:
         if self.role == "spend":
@@ -133,33 +204,25 @@ def _holds_paths(column: Column) -> bool:
     return column.kind == "list" or any(map(_PATH.search, column.sample))
 
 
-def _names_the_app(column: Column) -> bool:
-    """Trackers have a `channel` or `platform` that says what sent the event, not what brought the visitor."""
-    is_so_named = plain(column.name) in ("channel", "platform")
-    return is_so_named and bool(column.sample) and {it.lower() for it in column.sample} <= _APPS
+def open_source(
+    data: object, settings: Settings, role: Role = "events", known_as: PurePath | None = None
+) -> Source:
+    """Open a file, or a pandas, Polars or Arrow table, as far as its header.
 
-
-def _describes_the_user(column: Column) -> bool:
-    """A column named `email` or `customer` may say what kind of visitor this is, and not who."""
-    is_so_named = plain(column.name) in ("email", "customer", "user")
-    values = {it.lower() for it in column.sample}
-    return is_so_named and (column.kind == "boolean" or bool(values and values <= _KINDS_OF_USER))
-
-
-def open_source(data: object, settings: Settings, role: Role = "events") -> Source:
-    """Open a file, or a pandas, Polars or Arrow table, as far as its header."""
+    `known_as` is where a copy's original lay.
+    """
     sheets: Sequence[Sheet]
     if isinstance(data, str | PathLike):
-        name = Path(data).name
-        chosen = {plain(column) for _, column in settings.columns if column}
-        with explaining_failures(name):
+        path = known_as or Path(data).absolute()
+        chosen = {plain(name) for _, names in settings.columns for name in names or () if name}
+        with explaining_failures(path.name):
             sheets = open_file(Path(data), settings.input, partial(_count_roles, chosen=chosen))
     else:
-        name, sheets = "the frame", [open_frame(data)]
-    events = settings.input.conversion_events or CONVERSION_EVENTS
-    sources = [Source(name, it, settings, role, ga4.flatten(it, events)) for it in sheets if it.columns]
+        path, sheets = PurePath("the frame"), [open_frame(data)]
+    hints = hints_in(path, settings.input)
+    sources = [Source(path.name, it, settings, role, hints, ga4.flatten(it)) for it in sheets if it.columns]
     if not sources:
-        raise InputError(f"{name} is empty. Export it again, or remove it.")
+        raise InputError(f"{path.name} is empty. Export it again, or remove it.")
     return sources[0] if len(sources) == 1 else _choose(sources, settings.input.table)
 
 

@@ -1,121 +1,178 @@
 """Spend by day, by longer period or as one total."""
 
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+
 import numpy as np
 import pyarrow as pa
 
+from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.sql import Database, literal, statement
-from attribution_pipeline.ingest import loading
+from attribution_pipeline.core.window import Window
+from attribution_pipeline.ingest import loading, periods
 from attribution_pipeline.ingest.formats.sheet import Column
 from attribution_pipeline.ingest.loading import Field, Loader
 from attribution_pipeline.ingest.names import plain
 from attribution_pipeline.ingest.parsers import cells
-from attribution_pipeline.ingest.parsers.spellings import spelling_of
 from attribution_pipeline.ingest.sources import Source
-from attribution_pipeline.ingest.tables import SPEND_SCHEMA, Reading
+from attribution_pipeline.ingest.tables import SPEND_KEYS, SPEND_SCHEMA, Reading
 from attribution_pipeline.ingest.totals import MAYBE_TOTALS, unlabelled_totals
 from attribution_pipeline.ingest.traffic import traffic_columns, traffic_roles
 
-MAX_PERIOD_DAYS = 3660
-_KEYS = SPEND_SCHEMA.names[1:-1]
+_CHANGEABLE = re.compile(
+    "status|state$|delivery|currency|date|time|budget|bid|attribution|indicator|ranking|result|updated|export"
+    "|synced|^ends|^starts|note|comment|schedule|score"
+)
+"""Columns that describe a row and can differ between two exports of it."""
+_ID = re.compile(".*(id|number)|account|customer|advertiser")
+_TOTAL_OF = r"(?i)^totals? (of \d|[-–] )"
 
 
 def read_spend(db: Database, source: Source) -> tuple[pa.Table, Reading]:
     """The spend in `SPEND_SCHEMA`. A week's or a month's is spread evenly over its days."""
-    roles = traffic_roles(source) | ({"detail": detail} if (detail := source.detail()) else {})
-    if not roles or not source.fitting("spend"):
-        raise source.missing("spend" if roles else "channel")
-    roles |= source.columns("spend", "currency") | _period_roles(source)
-    loader = Loader(db, source, "spend_rows", roles | {"label": source.sheet.columns[0]})
+    with source.gathering_problems():
+        loader = _load(db, source)
+        too_long = f"(last_day::DATE - first_day::DATE) NOT BETWEEN 0 AND {periods.MAX_PERIOD_DAYS}"
+        has_ends = "last_day" in loader.fields
+        loader.reject_unreadable(
+            **{"last_day": (too_long, "is not within ten years after the start")} if has_ends else {}
+        )
+        period = _title_period(loader)
+    loader.reading.currencies = loader.currencies("spend")
+    table = _by_day(loader, period)
+    notes = [
+        *(field.parser.note for field in loader.fields.values()),
+        f"the title's period is {period}" * bool(period),
+        "spread evenly over each period's days" * (len(table) > loader.one("count(*)")[0] + 2 * bool(period)),
+    ]
+    loading.describe(source, loader.reading, *notes)
+    db.execute(f"DROP TABLE {loader.table}")
+    return table, loader.reading
+
+
+def _load(db: Database, source: Source) -> Loader:
+    keys = traffic_roles(source) | ({"detail": detail} if (detail := source.detail()) else {})
+    keys |= source.first_columns("campaign_id") if "campaign" in keys else {}
+    if not keys and not source.platform:
+        source.problems.append(source.missing("channel"))
+    if not source.fitting("spend"):
+        source.problems.append(source.missing("spend"))
+    roles = keys | source.columns("spend", "currency") | periods.period_roles(source)
+    if "spend" not in roles:
+        raise source.problems.pop()
+    roles |= (
+        source.first_columns("campaign_type") if source.platform and source.platform.campaign_types else {}
+    )
+    naming = keys | _other_naming_columns(source, roles)
+    labels = [it for it in source.sheet.columns if it.kind == "text" and not it.holds_figures]
+    others = {f"name_{place}": it for place, it in enumerate(naming.values())}
+    others |= {f"label_{place}": it for place, it in enumerate(labels)}
+    loader = Loader(
+        db, source, "spend_rows", roles | others | {"label": source.sheet.columns[0]}, is_temporary=True
+    )
     roles = loader.roles
+
+    def listed(kind: str) -> str:
+        cells_ = [
+            cells.text(it, cells.NO_VALUE) for role, it in roles.items() if re.fullmatch(rf"{kind}_\d+", role)
+        ]
+        return f"[{', '.join(cells_)}]::VARCHAR[]"
+
     texts = traffic_columns(roles) | {
-        it: cells.text(roles[it]) for it in ("detail", "currency") if it in roles
+        it: cells.text(roles[it]) for it in ("detail", "currency", "campaign_id", "label") if it in roles
     }
+    texts |= _campaign_channel(source, roles) | {"names": listed("name"), "labels": listed("label")}
     fields = {"spend": Field(roles["spend"], loader.numbers(roles["spend"]), blanks=cells.NO_NUMBER)}
     if "timestamp" in roles:
         days = loader.times(roles["timestamp"])
         fields["first_day"] = Field(roles["timestamp"], days, is_required=True)
         fields |= {"last_day": Field(roles["period_end"], days)} if "period_end" in roles else {}
-    loader.load(texts | {"label": cells.text(roles["label"])}, fields)
-    _set_aside_non_spend(loader, [key for key in _KEYS if key in texts])
-    too_long = f"(last_day::DATE - first_day::DATE) NOT BETWEEN 0 AND {MAX_PERIOD_DAYS}"
-    ends = {"last_day": (too_long, "is not within ten years after the start")} if "last_day" in fields else {}
-    loader.reject_unreadable(**ends)
-    loader.reading.currencies = loader.currencies("spend")
-    table = _by_day(loader, [key if key in texts else f"NULL AS {key}" for key in _KEYS])
-    spread = "spread evenly over each period's days" * (len(table) > loader.one("count(*)")[0])
-    loading.describe(source, loader.reading, *(field.parser.note for field in fields.values()), spread)
-    db.execute(f"DROP TABLE {loader.table}")
-    return table, loader.reading
+    loader.load(texts, fields)
+    loader.reading.naming_columns = list(naming)
+    _set_aside_non_spend(loader, [key for key in SPEND_KEYS if key in texts])
+    return loader
 
 
-def _period_roles(source: Source) -> dict[str, Column]:
-    start = source.column("timestamp")
-    if start is None:
-        # Read as totals, dated rows would all count, whatever the window.
-        if any(it.kind in ("date", "local time", "instant") or _has_dates(it) for it in source.sheet.columns):
-            raise source.missing("timestamp")
+def _other_naming_columns(source: Source, roles: Mapping[str, Column]) -> dict[str, Column]:
+    """Accounts, ads, networks and whatever else the rows are broken down by."""
+    return {
+        name: column
+        for column in source.sheet.columns
+        if (name := plain(column.name))
+        and column not in roles.values()
+        and not _CHANGEABLE.search(name)
+        and (
+            _ID.fullmatch(name)
+            or (column.kind == "text" and not column.holds_figures and not periods.has_dates(column))
+        )
+    }
+
+
+def _campaign_channel(source: Source, roles: Mapping[str, Column]) -> dict[str, str]:
+    if not (source.platform and "campaign_type" in roles):
         return {}
-    name = plain(start.name)
-    if "start" not in name and not source.settings.columns.period_end:
-        # Beside a day, an end date is the report's or the campaign's.
-        return {"timestamp": start}
-    end = source.column("period_end") or next(iter(source.named(name.replace("start", "end"))), start)
-    return {"timestamp": start} | ({"period_end": end} if end is not start else {})
+    kind = cells.squeezed(cells.text(roles["campaign_type"]))
+    cases = [
+        f"WHEN regexp_full_match({kind}, {literal(pattern)}) THEN {literal(channel)}"
+        for pattern, channel in source.platform.campaign_types.items()
+    ]
+    return {"campaign_channel": f"CASE {' '.join(cases)} END"}
 
 
-def _has_dates(column: Column) -> bool:
-    return bool(column.sample) and all(not it.isdigit() and spelling_of(it) for it in column.sample[:3])
+def _title_period(loader: Loader) -> Window | None:
+    source = loader.source
+    if "first_day" not in loader.fields:
+        return periods.title_period(source, source.settings.input.date_order)
+    # Beside the rows' own dates, the title only adds the days at either end on which nothing was spent.
+    with suppress(InputError):
+        return periods.title_period(source, source.settings.input.date_order)
+    return None
 
 
 def _set_aside_non_spend(loader: Loader, keys: list[str]) -> None:
     loader.set_aside_filler(keys)
-    labelled = [f"regexp_matches({name}, {literal(cells.TOTALS)})" for name in ["label", *keys]]
+    totals = literal(f"{cells.TOTALS}|{_TOTAL_OF}")
+    labelled = [
+        f"list_bool_or(list_transform(list_append(labels, label), lambda it: regexp_matches(it, {totals})))"
+    ]
     # A pivot table follows the rows of "Email" with "Email Total".
     subtotals = "SELECT unnest([label || ' Total', label || ' Ergebnis'])"
     labelled.append(f"label IN ({subtotals} FROM {loader.table})")
-    if "first_day" in loader.fields:
+    is_dated = "first_day" in loader.fields
+    if is_dated:
         words = "concat_ws(' ', label, first_day_text)"
         labelled.append(f"first_day IS NULL AND regexp_matches({words}, '(?i)\\btotal\\b')")
     loader.set_aside(loading.TOTALS, " OR ".join(labelled))
     (last,) = loader.one("coalesce(max(rowid), -1)", "spend IS NOT NULL OR spend_text IS NOT NULL")
-    undated = " AND first_day IS NULL" * ("first_day" in loader.fields)
-    loader.set_aside(loading.NOTES, f"rowid > {last} AND {last} >= 0{undated}")
-    is_suspect = f"regexp_matches(concat_ws(' ', {', '.join(keys)}), {literal(MAYBE_TOTALS)})"
+    loader.set_aside(loading.NOTES, f"rowid > {last} AND {last} >= 0{' AND first_day IS NULL' * is_dated}")
+    is_unnamed = "list_count(names) = 0 AND len(names) > 0"
+    is_suspect = f"coalesce(regexp_matches(array_to_string(names, ' '), {literal(MAYBE_TOTALS)}), false)"
+    if is_dated:
+        daily = statement(
+            __package__, "daily_totals", table=loader.table, is_unnamed=is_unnamed, is_suspect=is_suspect
+        )
+        loader.set_aside(loading.TOTALS, f"rowid IN ({daily})")
     rows = loader.db.sql(
-        f"SELECT rowid, coalesce({', '.join(keys)}) IS NULL, {is_suspect}, coalesce(spend, 0) "
-        f"FROM {loader.table}"
+        f"SELECT rowid, {is_unnamed}, {is_suspect}, coalesce(spend, 0) FROM {loader.table}"
     ).fetchnumpy()
-    places, is_unnamed, suspects, spend = map(np.asarray, rows.values())
-    is_total = unlabelled_totals(is_unnamed, suspects, [spend], loader.source.sheet.has_preamble)
+    places, unnamed, suspects, spend = map(np.asarray, rows.values())
+    is_total = unlabelled_totals(unnamed, suspects, [spend], loader.source.sheet.has_preamble)
     for place in places[is_total]:
         loader.set_aside(loading.TOTALS, f"rowid = {place}")
 
 
-def _is_monthly(column: Column | None) -> bool:
-    spelling = spelling_of(column.sample[0]) if column and column.sample else None
-    return bool(spelling and spelling.is_month)
-
-
-def _only_firsts(loader: Loader, day: str) -> bool:
-    """Spreadsheets store a month as its first day."""
-    return bool(loader.one(f"count(DISTINCT {day}) > 2 AND bool_and(day({day}) = 1)")[0])
-
-
-def _by_day(loader: Loader, keys: list[str]) -> pa.Table:
-    zone = literal(loader.source.settings.input.timezone)
-    first = f"timezone({zone}, first_day)::DATE" if "first_day" in loader.fields else "NULL::DATE"
-    period = plain(loader.reading.roles.get("timestamp", ""))
-    if "last_day" in loader.fields:
-        last = f"timezone({zone}, last_day)::DATE"
-    elif "week" in period:
-        last = f"{first} + 6"
-    elif (
-        period.endswith("month") or _is_monthly(loader.roles.get("timestamp")) or _only_firsts(loader, first)
-    ):
-        last = f"last_day({first})"
-    else:
-        last = first
+def _by_day(loader: Loader, period: Window | None) -> pa.Table:
+    edges = [f"{literal(day)}::DATE" for day in ((period.first, period.last) if period else (None, None))]
+    first, last = periods.row_days(loader) if "first_day" in loader.fields else edges
+    keys = [key if key in loader.columns else f"NULL AS {key}" for key in SPEND_KEYS]
     sql = statement(
-        __package__, "spend_by_day", table=loader.table, keys=", ".join(keys), first=first, last=last
+        __package__,
+        "spend_by_day",
+        table=loader.table,
+        keys=", ".join(keys),
+        first=first,
+        last=last,
+        edges=", ".join(edges),
     )
     return loader.db.sql(sql).to_arrow_table().cast(SPEND_SCHEMA)

@@ -1,5 +1,6 @@
 """The typed tables that reading yields, whatever the file looked like."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import pyarrow as pa
@@ -12,11 +13,15 @@ from attribution_pipeline.core.sequences import Sequences
 EVENT_COLUMNS = {
     "user_id": ("VARCHAR", "The person; the device, in a file that has no other id."),
     "device_id": ("VARCHAR", "The device, in a file that has both kinds of id."),
+    "email": ("VARCHAR", "The person's email address, in a file that also has another id for them."),
+    "event_id": ("VARCHAR", "The event's own id; a short one is followed by its user and event."),
     "occurred_at": ("TIMESTAMPTZ", "When it happened; the start of the day if only a date was given."),
     "date_only": ("BOOLEAN", "Only a date was given."),
     "channel": ("VARCHAR", "The file's own channel, as written."),
     "is_visit": ("BOOLEAN", "Has no channel but gets one from its source, or Direct."),
     "is_page_view": ("BOOLEAN", "A visit that shares one touch with the rest of its session."),
+    "starts_session": ("BOOLEAN", "Announces a visit, whose source may come with a later row."),
+    "resumes_visit": ("BOOLEAN", "The tracker was told to ignore its referrer."),
     "session_id": ("VARCHAR", "A page view's session."),
     "source": ("VARCHAR", "From a column or the landing URL."),
     "medium": ("VARCHAR", "From a column or the landing URL."),
@@ -26,10 +31,26 @@ EVENT_COLUMNS = {
     "site": ("VARCHAR", "The landing URL's host, in lower case."),
     "detail": ("VARCHAR", "The column that channels.by names, if it is none of the above."),
     "is_impression": ("BOOLEAN", "Seen, not clicked."),
-    "is_conversion": ("BOOLEAN", "The row is a conversion, before refunds and repeats are left out."),
-    "revenue": ("DOUBLE", "As written, on conversions and other rows alike."),
+    "is_conversion": ("BOOLEAN", "The row is a conversion, or a refund or cancellation of one."),
+    "revenue": ("DOUBLE", "As written, on conversions and other rows alike. A refund's is negative."),
     "conversion_id": ("VARCHAR", "A conversion's order id."),
+    "order_status": ("VARCHAR", "What the row says of its order, if anything."),
+    "refunded": ("DOUBLE", "The refunded amount on an order's own row."),
+    "item": ("VARCHAR", "The line item, where each has its own amount."),
 }
+# The values of `order_status`.
+PLACED, REFUNDED, REFUND = "placed", "refunded", "refund"
+CANCELLED, NOT_WON = "cancelled or failed order", "lost or open deal"
+
+
+def is_sale(columns: Collection[str]) -> str:
+    """SQL for whether a row of a table with these columns sells something, as far as the row itself says."""
+    tests = {
+        "is_conversion": "is_conversion",
+        "revenue": "coalesce(revenue, 0) >= 0",
+        "order_status": f"coalesce(order_status IN ('{PLACED}', '{REFUNDED}'), true)",
+    }
+    return " AND ".join(test for name, test in tests.items() if name in columns)
 
 
 @dataclass
@@ -37,6 +58,9 @@ class Reading:
     """How one file was read. Holds only JSON values, so that a project can store it."""
 
     name: str
+    role: str = "events"
+    platform: str = ""
+    """Whose export it is, if that is known."""
     description: str = ""
     """One line for the user: format, separator, the column taken for each role, date order."""
     rows_read: int = 0
@@ -52,8 +76,14 @@ class Reading:
     roles: dict[str, str] = field(default_factory=dict)
     """The file's column for each `[columns]` setting that was recognised."""
     currencies: list[str] = field(default_factory=list)
-    event_names: list[str] = field(default_factory=list)
-    """The most common values of an event column that decides conversions and holds none."""
+    header: list[str] = field(default_factory=list)
+    unknown_columns: dict[str, bool] = field(default_factory=dict)
+    """The columns whose names mean nothing to us, and whether each holds figures."""
+    conversion_events: list[str] = field(default_factory=list)
+    other_events: dict[str, float] = field(default_factory=dict)
+    """The commonest events that do not convert, each with its revenue. Without events the name is empty."""
+    naming_columns: list[str] = field(default_factory=list)
+    """What the `names` of a row of spend are the names of."""
     no_outcome: str = ""
     """What to tell the user if, like this one, no file has a column that marks conversions."""
     has_conversions: bool = False
@@ -74,8 +104,10 @@ class PathTable:
     non_conversions: Floats
 
 
+SPEND_KEYS = ("channel", "source", "medium", "campaign", "campaign_id", "campaign_channel", "detail")
 SPEND_SCHEMA = pa.schema(
-    [("day", pa.date32())]
-    + [(name, pa.string()) for name in ("channel", "source", "medium", "campaign", "detail")]
-    + [("spend", pa.float64())]
+    {"day": pa.date32()}
+    | dict.fromkeys(SPEND_KEYS, pa.string())
+    | {"names": pa.list_(pa.string()), "spend": pa.float64()}
 )
+"""`campaign_channel` is what the campaign's type implies. `names` tell rows apart across files."""

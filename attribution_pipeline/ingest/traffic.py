@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 
+from attribution_pipeline.core.sql import literal
 from attribution_pipeline.ingest.formats.sheet import Column
-from attribution_pipeline.ingest.names import CLICK_IDS
-from attribution_pipeline.ingest.parsers.cells import NO_ID, NULLS, text
+from attribution_pipeline.ingest.parsers.cells import NO_ID, NULLS, is_yes, text
+from attribution_pipeline.ingest.platforms import click_ids, paid_click_ids, source_pattern
 from attribution_pipeline.ingest.sources import Source
 
 _HOST = r"^\s*(?:(?:[A-Za-z-]+:)?//(?:[^/?#@]*@)?)?([^/?#:\s]+\.[^/?#:\s]+)"
@@ -22,7 +23,9 @@ def traffic_roles(source: Source) -> dict[str, Column]:
     if "channel" in roles or source.role == "spend":
         return roles
     roles |= source.columns("url", "referrer", "session_id")
-    for kind in CLICK_IDS:
+    if "referrer" in roles:
+        roles |= source.first_columns("ignore_referrer", "click_channel", "click_campaign")
+    for kind in click_ids():
         if found := [source.known[kind]] if kind in source.known else source.named(kind):
             roles[kind] = found[0]
     # Beside a URL, "platform" is the device's and not an ad platform.
@@ -56,23 +59,51 @@ def traffic_columns(roles: Mapping[str, Column]) -> dict[str, str]:
         choices["medium"].append(f"nullif(trim(regexp_extract({both}, '/([^/]*)$', 1)), '')")
     choices["click_id"] = [
         f"CASE WHEN {text(roles[kind], NO_ID)} IS NOT NULL THEN '{kind}' END"
-        for kind in CLICK_IDS
+        for kind in click_ids()
         if kind in roles
     ]
     if "url" in roles:
         url = f"{roles['url'].sql}::VARCHAR"
         for tag in TAGS:
             choices[tag].append(_tag(url, f"utm_{tag}"))
-        kind = f"regexp_extract({url}, '[?&#]({'|'.join(CLICK_IDS)})=[^&#]', 1)"
-        choices["click_id"].append(f"CASE WHEN contains({url}, 'id=') THEN nullif({kind}, '') END")
+        kind = f"regexp_extract({url}, '[?&#]({'|'.join(click_ids())})=[^&#]', 1)"
+        choices["click_id"].append(f"CASE WHEN contains({url}, '=') THEN nullif({kind}, '') END")
         choices["site"] = [_host(url)]
+        choices["has_url"] = [f"{url} <> ''"]
     if "referrer" in roles:
         choices["referrer"] = [_host(f"{roles['referrer'].sql}::VARCHAR")]
+    if "ignore_referrer" in roles:
+        choices["resumes_visit"] = [is_yes(roles["ignore_referrer"]), "false"]
+        choices["referrer"] = [f"if({choices['resumes_visit'][0]}, NULL, {choices['referrer'][0]})"]
     if "session_id" in roles:
-        choices["session_id"] = [text(roles["session_id"], NO_ID)]
+        choices["session_id"] = [text(roles["session_id"], (*NO_ID, "-1"))]
     if "channel" in roles:
         choices["channel"] = [text(roles["channel"])]
-    return {name: f"coalesce({', '.join(sql)})" for name, sql in choices.items() if sql}
+    columns = {name: f"coalesce({', '.join(sql)})" for name, sql in choices.items() if sql}
+    return columns | _of_the_click(roles, columns)
+
+
+def _of_the_click(roles: Mapping[str, Column], columns: Mapping[str, str]) -> dict[str, str]:
+    """A click id has no tags. Where the tracker has looked up its campaign and channel, they are taken."""
+    if not roles.keys() & {"click_channel", "click_campaign"}:
+        return {}
+    tagged = f"lower({columns['source']})"
+    is_own = " ".join(
+        f"WHEN '{kind}' THEN coalesce(regexp_matches({tagged}, {literal(source_pattern(platform))}), true)"
+        for kind, platform in paid_click_ids().items()
+    )
+
+    def looked_up(role: str, unhelpful: str) -> str:
+        value = roles[role].sql
+        is_clicked = f"CASE {columns['click_id']} {is_own} END"
+        return f"CASE WHEN {value} NOT SIMILAR TO '{unhelpful}' THEN if({is_clicked}, {value}, NULL) END"
+
+    found = {}
+    if "click_channel" in roles:
+        found["channel"] = looked_up("click_channel", "Direct|Unassigned|Organic Search|Referral")
+    if "click_campaign" in roles:
+        found["campaign"] = f"coalesce({looked_up('click_campaign', '[(].*[)]')}, {columns['campaign']})"
+    return found
 
 
 def _tag(url: str, name: str) -> str:

@@ -1,29 +1,36 @@
 """Path tables or event logs, with their spend, as the evidence for one window."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import partial
 from itertools import chain
+from typing import TypeVar, cast
 
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from attribution_pipeline import ingest
-from attribution_pipeline.core.errors import InputError
+from attribution_pipeline.core.errors import InputError, each_despite_problems
 from attribution_pipeline.core.progress import track
-from attribution_pipeline.core.sql import connect
-from attribution_pipeline.events.files import log_inputs
+from attribution_pipeline.core.sql import scratch_database
+from attribution_pipeline.core.window import choose_window
+from attribution_pipeline.events.exports import Export
+from attribution_pipeline.events.files import data_window, log_inputs
 from attribution_pipeline.events.grouping import apply_rules
+from attribution_pipeline.events.restating import SpendFile, combine_spend
 from attribution_pipeline.events.spend import channel_spend
+from attribution_pipeline.execution import open_engine
 from attribution_pipeline.ingest.tables import PathTable
 from attribution_pipeline.journeys.paths import paths_of_tables
 from attribution_pipeline.oneoff.event_logs import evidence_of_logs
 from attribution_pipeline.results.attribution import Attribution
-from attribution_pipeline.results.evidence import Evidence, within
+from attribution_pipeline.results.evidence import Evidence
 from attribution_pipeline.results.findings import Findings
 from attribution_pipeline.results.reconciliation import LEFT_OUT, USED, Line, reconcile
-from attribution_pipeline.results.spend import Spend, dated_span, span_problem
+from attribution_pipeline.results.spend import Spend, dated_span
 from attribution_pipeline.settings import Settings
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -33,28 +40,49 @@ class Inputs:
     events: Sequence[object]
     conversions: Sequence[object] = ()
     spend: Sequence[object] = ()
+    skipped: Mapping[str, str] = field(default_factory=dict)
+    """Why each other file in their folders is not read."""
 
 
 def analyse(
     inputs: Inputs, settings: Settings, first: date | None, last: date | None, keep_journeys: bool
 ) -> Findings:
-    if (opened := ingest.open_source(inputs.events[0], settings)).is_path_table:
+    opened, spend = ingest.open_source(inputs.events[0], settings), list[SpendFile]()
+
+    def read_spend() -> None:
+        spend.extend(each_despite_problems(partial(_read_spend, data, settings) for data in inputs.spend))
+
+    if opened.is_path_table:
         if first or last or inputs.conversions or settings.channels.by != "channel":
             raise InputError(
                 f"{opened.name} is a path table, which has no dates, users or other columns: "
                 "--from, --to, --conversions and --by need an event log."
             )
         others = (ingest.open_source(data, settings) for data in track(inputs.events[1:], "Reading"))
-        evidence = _of_path_tables(chain([opened], others), settings)
+        evidence = _despite(read_spend, partial(_of_path_tables, chain([opened], others), settings))
+        ingest.check_together([*evidence.readings, *(it.reading for it in spend)], settings)
     else:
         logs = inputs.events if settings.compute.dask_scheduler else [opened, *inputs.events[1:]]
-        evidence = evidence_of_logs(
-            log_inputs(logs, inputs.conversions), settings, first, last, keep_journeys
-        )
-    if inputs.spend:
-        evidence = _with_spend(evidence, inputs.spend, settings)
-    ingest.check_together(evidence.readings, settings)
+        with open_engine(settings) as engine:
+            log, files = _despite(read_spend, partial(engine.read, log_inputs(logs, inputs.conversions)))
+            ingest.check_together([it.reading for it in files] + [it.reading for it in spend], settings)
+            evidence = evidence_of_logs(
+                engine, log, files, choose_window(data_window(files), first, last), keep_journeys
+            )
+    evidence = replace(_with_spend(evidence, spend, settings) if spend else evidence, skipped=inputs.skipped)
     return Findings(Attribution(evidence, settings))
+
+
+def _despite(other: Callable[[], None], step: Callable[[], T]) -> T:
+    """The step's result, or the problems of both."""
+    return cast(T, each_despite_problems([step, other])[0])
+
+
+def _read_spend(data: object, settings: Settings) -> SpendFile:
+    with scratch_database() as db:
+        rows, reading = ingest.read_spend(db, ingest.open_source(data, settings, "spend"))
+    days = pc.min_max(rows["day"]).as_py()
+    return SpendFile(rows, reading, Export(reading.name, days["min"], days["max"]))
 
 
 def _of_path_tables(sources: Iterator[ingest.Source], settings: Settings) -> Evidence:
@@ -77,20 +105,17 @@ def _of_path_tables(sources: Iterator[ingest.Source], settings: Settings) -> Evi
 
 
 def _renamed(table: PathTable, settings: Settings) -> PathTable:
-    with connect() as db:
+    with scratch_database() as db:
         names = apply_rules(db, table.steps.names, settings.channels)
     return replace(table, steps=table.steps.renamed(names))
 
 
-def _with_spend(evidence: Evidence, files: Sequence[object], settings: Settings) -> Evidence:
-    with connect() as db:
-        read = [ingest.read_spend(db, ingest.open_source(data, settings, "spend")) for data in files]
+def _with_spend(evidence: Evidence, files: Sequence[SpendFile], settings: Settings) -> Evidence:
+    with scratch_database() as db:
+        combined, remarks = combine_spend(db, files, settings)
         has_sources = any("is_visit" in reading.columns for reading in evidence.readings)
-        rows = channel_spend(db, [table for table, _ in read], settings.channels, has_sources)
-    problem = None
-    if evidence.coverage:
-        window = evidence.coverage.window
-        problem = span_problem(dated_span(rows), window)
-        rows = pa.concat_tables([within(rows, window), rows.filter(pc.is_null(rows["day"]))])
-    readings = [*evidence.readings, *(reading for _, reading in read)]
-    return replace(evidence, spend=Spend.of(rows, problem), readings=readings)
+        rows = channel_spend(db, combined, settings.channels, has_sources)
+    window = evidence.coverage.window if evidence.coverage else None
+    spend = Spend.of(rows, evidence.paths.channels, evidence.counts, window, dated_span(rows))
+    readings = [*evidence.readings, *(file.reading for file in files)]
+    return replace(evidence, spend=spend, readings=readings, remarks=[*evidence.remarks, *remarks])

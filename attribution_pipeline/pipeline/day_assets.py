@@ -1,7 +1,6 @@
 """The assets with a partition per day. Each yields a day and its rows, for every day asked."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from datetime import date
 from functools import partial
 from itertools import accumulate, groupby
@@ -13,11 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from attribution_pipeline.core.sql import Database, literal, local_day, parquet_files
+from attribution_pipeline.core.days import local_day
+from attribution_pipeline.core.sql import Database, literal, parquet_files
 from attribution_pipeline.core.window import Window, runs
 from attribution_pipeline.events import spend
+from attribution_pipeline.events.copies import without_copies
 from attribution_pipeline.events.files import LogFile
-from attribution_pipeline.events.log import Log
 from attribution_pipeline.events.screening import Screened, add_counts
 from attribution_pipeline.journeys.cutting import cut_journeys
 from attribution_pipeline.models.removal import effects_of_table
@@ -33,33 +33,31 @@ _ROWS_PER_GROUP = 5_000_000
 
 
 def raw_events(build: Build, days: list[date]) -> Iterator[Built]:
-    recipes, db = build.recipes, build.engine.db
-    timezone, by_day = recipes.settings.input.timezone, recipes.events.by_day
-    for group in _in_groups(days, by_day):
-        used = {id(file) for day in group for file in by_day[day]}
-        files = [build.intake.rows_of(file) for file in recipes.events.files if id(file) in used]
-        log = Log.of_files(files, recipes.traits, may_overlap=any(by_day[day][1:] for day in group))
+    events, db, timezone = build.recipes.events, build.engine.db, build.settings.input.timezone
+    for group in _in_groups(days, events.by_day):
+        used = {id(file) for day in group for file in events.by_day[day]}
+        log = build.intake.log(
+            events, [number for number, file in enumerate(events.files) if id(file) in used]
+        )
         start, end = Window(group[0], group[-1]).instants(timezone)
-        span = f"occurred_at >= make_timestamptz({start}) AND occurred_at < make_timestamptz({end})"
-        rows = replace(log, rows=f"(FROM {log.rows} WHERE {span})").distinct(db).rows
-        dated = f"(SELECT {local_day('occurred_at', timezone)} AS day, * FROM {rows})"
-        for day, events in _each_day(db, dated, group, "position"):
-            yield Built(day, events)
+        log = log.then(
+            "FROM",
+            f"WHERE occurred_at >= make_timestamptz({start}) AND occurred_at < make_timestamptz({end})",
+        )
+        log, copies = without_copies(
+            db, build.intake.settlement(events).apply(log), events.files, build.settings
+        )
+        dated = f"(SELECT {local_day('occurred_at', timezone)} AS day, * FROM {log.rows})"
+        for day, rows in _each_day(db, dated, group, "position"):
+            yield Built(day, rows, within(copies, Window(day, day)))
 
 
 def channel_spend(build: Build, days: list[date]) -> Iterator[Built]:
-    tables, newer = [], set[tuple[object, ...]]()
-    # Ad platforms restate spend, so a kept version gives way where a newer file has the day and channel.
-    for file in reversed(sorted(build.recipes.spend.files, key=lambda file: file.is_present)):  # noqa: C413
-        rows = pq.ParquetFile(build.intake.rows_of(file)).read()
-        keys = [tuple(row.values()) for row in rows.drop_columns("spend").to_pylist()]
-        tables.append(
-            rows if file.is_present else rows.filter(pa.array([it not in newer for it in keys], pa.bool_()))
-        )
-        newer.update(keys)
-    has_sources = "is_visit" in build.recipes.traits.columns
-    rows = spend.channel_spend(build.engine.db, tables, build.settings.channels, has_sources)
-    return (Built(day, within(rows, Window(day, day))) for day in days)
+    if days:
+        combined = pq.ParquetFile(build.intake.spend_rows(build.recipes.spend)).read()
+        has_sources = "is_visit" in build.recipes.traits.columns
+        rows = spend.channel_spend(build.engine.db, combined, build.settings.channels, has_sources)
+        yield from (Built(day, within(rows, Window(day, day))) for day in days)
 
 
 def journeys(build: Build, days: list[date]) -> Iterator[Built]:

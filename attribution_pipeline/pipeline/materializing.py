@@ -72,8 +72,7 @@ def materialize(project: Project, store: Store, asset: Table, asked: Plan | list
             outcome.is_stored = True
     if asset in FROM_FILES:
         stored = Recipes.stored(project.settings, store)
-        files = [it for side in (stored, recipes) for it in (*side.events.files, *side.spend.files)]
-        Intake(project).forget_all_but(files)
+        Intake(project).forget_all_but([stored.events, stored.spend, recipes.events, recipes.spend])
     if asset is t.ATTRIBUTION_REPORT and outcome.is_stored:
         latest = latest_window(store, recipes)
         for last in (day for day in step.days if day in (latest, step.days[-1])):

@@ -157,7 +157,7 @@ def _step(
 
 def _wanted(recipes: Recipes, asset: Table, ends: list[date], everything: bool) -> list[date]:
     if asset is t.CHANNEL_SPEND:
-        return list(recipes.spend.by_day)
+        return list(recipes.spend.digests)
     if asset is t.RAW_EVENTS or (asset is t.JOURNEYS and everything):
         return recipes.event_days
     if asset is t.JOURNEYS:

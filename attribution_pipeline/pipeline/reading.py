@@ -1,7 +1,7 @@
 """Stored tables, read back as what the stages take."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
 from typing import TypeVar
@@ -72,7 +72,7 @@ class Reader:
     def log(self, window: Window) -> Log:
         """The events that the window's journeys are cut from."""
         files = self.store.files(t.RAW_EVENTS, self.recipes.raw_days(window))
-        return Log.of_files(files, self.recipes.traits, may_overlap=False)
+        return Log.as_settled(files, self.recipes.traits)
 
     def journeys(self, window: Window) -> pa.Table:
         return journeys_of(self.engine.db, self.store, window)
@@ -111,13 +111,28 @@ class Reader:
     def evidence(
         self, window: Window, paths: Paths, spellings: dict[str, str], timing: pa.Table | None
     ) -> Evidence:
-        recipes = self.recipes
+        recipes, counts = self.recipes, self.counts(window)
+        days = [*recipes.spend.digests]
+        spent, span = (
+            self.store.read(t.CHANNEL_SPEND, window.days()),
+            Window(days[0], days[-1]) if days else None,
+        )
+        spend = Spend.of(spent, paths.channels, counts, window, span)
+        if recipes.has_undated_spend:
+            problem = "Spend without dates cannot be shared out over a project's windows. Add a date column."
+            spend = replace(
+                spend, problem=problem, gaps=dict.fromkeys(spend.amounts, "some spend has no dates")
+            )
         return Evidence(
             paths=paths,
             spellings=spellings,
             readings=[file.reading for file in (*recipes.events.files, *recipes.spend.files)],
-            reconciliation=reconcile_log(recipes.events.files, self.counts(window), window),
-            spend=Spend.of(self.store.read(t.CHANNEL_SPEND, window.days()), recipes.spend_problem(window)),
+            reconciliation=reconcile_log(
+                recipes.events.files, counts, self.store.read(t.COPIES, window.days()), window
+            ),
+            spend=spend,
+            remarks=[*recipes.events.remarks, *recipes.spend.remarks],
+            counts=counts,
             coverage=recipes.coverage(window),
             conversions=self.conversions(window.days()),
             timing=timing,

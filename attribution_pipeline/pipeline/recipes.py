@@ -8,10 +8,9 @@ from functools import cached_property
 from typing import Any
 
 from attribution_pipeline.core.window import Window, describe_days
-from attribution_pipeline.events.files import touched_days
+from attribution_pipeline.events.files import DataDays
 from attribution_pipeline.events.log import Traits
 from attribution_pipeline.results.evidence import Coverage, spelling_days
-from attribution_pipeline.results.spend import span_problem
 from attribution_pipeline.settings import Settings
 from attribution_pipeline.warehouse import tables as t
 from attribution_pipeline.warehouse.files import digest
@@ -44,7 +43,7 @@ _SETTINGS = {
     t.CONVERSION_CREDIT: ("model",),
     t.ATTRIBUTION_REPORT: ("model",),
 }
-COMPANIONS = {t.JOURNEYS: t.EVENT_COUNTS, t.PATHS: t.CHANNELS}
+COMPANIONS = {t.RAW_EVENTS: t.COPIES, t.JOURNEYS: t.EVENT_COUNTS, t.PATHS: t.CHANNELS}
 """Small tables that are built with an asset's own."""
 BY_DAY = (t.RAW_EVENTS, t.CHANNEL_SPEND, t.JOURNEYS, t.CONVERSION_CREDIT)
 """The others have a partition per window, named by its last day."""
@@ -55,7 +54,7 @@ class Recipes:
         self.settings, self.events, self.spend = settings, events, spend
         self.traits = Traits.of(file.reading for file in events.files)
         self.event_days = list(events.by_day)
-        self._touched_days = touched_days(events.files)
+        self._data_days = DataDays.of(events.files)
         self.ledger_windows: Sequence[date] = ()
         """The windows whose removal effects are at hand, in order."""
         self._stamps: dict[tuple[Table, date], str] = {}
@@ -88,21 +87,19 @@ class Recipes:
         return self.ledger_windows[place - 1] if place and self.ledger_windows[place - 1] >= day else None
 
     def coverage(self, window: Window) -> Coverage:
-        return Coverage.of(window, self._touched_days, self.traits, self.settings)
+        return Coverage.of(window, self._data_days, self.traits, self.settings)
 
     def has_events_on(self, day: date) -> bool:
-        days = self._touched_days
+        days = self._data_days.touched
         return bisect_left(days, day) < bisect_right(days, day)
 
     def latest(self, ends: Iterable[date]) -> date | None:
         """The newest of these windows, preferring those whose last day has events."""
         return max(ends, key=lambda day: (self.has_events_on(day), day), default=None)
 
-    def spend_problem(self, window: Window) -> str | None:
-        if any(file.reading.rows_read and not file.days for file in self.spend.files):
-            return "Spend without dates cannot be shared out over a project's windows. Add a date column."
-        days = self.spend.by_day
-        return span_problem(Window(next(iter(days)), next(reversed(days))) if days else None, window)
+    @cached_property
+    def has_undated_spend(self) -> bool:
+        return any(file.reading.rows_read and not file.days for file in self.spend.files)
 
     def inputs(self, asset: Table, day: date) -> dict[Table, list[date]]:
         """The upstream partitions that one partition reads."""
@@ -113,7 +110,7 @@ class Recipes:
             if upstream is t.RAW_EVENTS:
                 inputs[upstream] = self.raw_days(span)
             elif upstream is t.CHANNEL_SPEND:
-                inputs[upstream] = [it for it in span.days() if it in self.spend.by_day]
+                inputs[upstream] = [it for it in span.days() if it in self.spend.digests]
             else:
                 inputs[upstream] = (
                     self.days_in(span) if upstream is t.JOURNEYS else [window] if window else []
@@ -138,7 +135,7 @@ class Recipes:
         if asset in (t.RAW_EVENTS, t.CHANNEL_SPEND):
             sources = self.events if asset is t.RAW_EVENTS else self.spend
             inputs, settings = (
-                [it.name for it in sources.by_day[day]],
+                [it.name for it in sources.by_day.get(day, ())],
                 settings | reading_settings(self.settings),
             )
         return Recipe(stamp=self.stamp(asset, day), settings=settings, inputs="; ".join(inputs))
@@ -169,14 +166,13 @@ class Recipes:
     def _facts(self, asset: Table, day: date) -> object:
         """What decides a partition besides its settings and upstream partitions."""
         if asset is t.RAW_EVENTS:
-            return [file.days[day].digest for file in self.events.by_day[day]]
+            return self.events.digests.get(day)
         if asset is t.CHANNEL_SPEND:
-            files = [(it.days[day].digest, it.is_present or it.name) for it in self.spend.by_day[day]]
-            return files, "is_visit" in self.traits.columns
+            return self.spend.digests.get(day), "is_visit" in self.traits.columns
         if asset in (t.JOURNEYS, t.TIME_TO_EVENT):
             return astuple(self.traits)
         if asset is t.ATTRIBUTION_REPORT:
-            return astuple(self.coverage(self.window(day))), bool(self.spend_problem(self.window(day)))
+            return astuple(self.coverage(self.window(day))), self.has_undated_spend
         return None
 
     @cached_property

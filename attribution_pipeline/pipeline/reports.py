@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.window import Window, choose_window
+from attribution_pipeline.events.files import data_window
 from attribution_pipeline.execution import open_engine
 from attribution_pipeline.journeys.paths import Paths
 from attribution_pipeline.pipeline.planning import files_changed
@@ -83,11 +84,11 @@ def range_findings(
         )
     store = Store(project.warehouse)
     recipes = Recipes.stored(project.settings, store)
-    if not (days := recipes.event_days):
+    if not recipes.event_days:
         raise InputError(f"{project.folder} has no stored journeys yet. Run `attribution refresh` first.")
-    window = choose_window(Window(days[0], days[-1]), first, last)
+    window = choose_window(data_window(recipes.events.files), first, last)
     with _reader(project, store, recipes) as reader:
-        spent = [day for day in recipes.spend.by_day if day in window]
+        spent = [day for day in recipes.spend.digests if day in window]
         needed = {t.JOURNEYS: recipes.journey_days([window]), t.CHANNEL_SPEND: spent}
         reader.require(needed, window.days())
         timing = (

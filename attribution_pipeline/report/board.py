@@ -106,7 +106,7 @@ def _summed(rows: pa.Table) -> Row:
     row: Row = dict.fromkeys(rows.column_names) | {name: pc.sum(rows[name]).as_py() for name in _ADDITIVE}
     row |= {"channel": other_name(len(rows)), "channel_key": OTHER}
     row["exceeds_touched"] = pc.any(rows["exceeds_touched"]).as_py()
-    if row["spend"] and rows["roas"].null_count < len(rows):
+    if row["spend"] and rows["no_roas_reason"].null_count == len(rows):
         paid = rows.filter(pc.is_valid(rows["spend"]))
         conversions, revenue = (pc.sum(paid[name]).as_py() for name in MEASURES)
         row |= {"roas": revenue / row["spend"], "cpa": row["spend"] / conversions if conversions else None}

@@ -37,7 +37,7 @@ CREDIT_SCHEMA = pa.schema(
     | _numbers(*_CHANGES, *_bounds(*_CHANGES), "delay_days")
     | {"verdict": pa.string(), "exceeds_touched": pa.bool_(), "caution": pa.string()}
     | {"days_before_data": pa.int32(), "days_without_events": pa.int32(), "provisional": pa.bool_()}
-    | {"channel_key": pa.string()}
+    | {"channel_key": pa.string(), "no_roas_reason": pa.string()}
 )
 
 
@@ -138,16 +138,20 @@ class _Builder:
             return UNATTRIBUTED, self._attribution.unattributed
         return BASELINE, time_to_event.baseline(estimate, self._attribution.totals)
 
-    def _returns(self, rows: dict[str, Any]) -> dict[str, Floats]:
+    def _returns(self, rows: dict[str, Any]) -> dict[str, Any]:
         spend = self._attribution.evidence.spend
         if not spend.amounts:
             return {}
         spent = np.array([spend.amounts.get(key, np.nan) for key in rows["channel_key"]])
-        if spend.problem:
-            return {"spend": spent}
+        gaps = [spend.gaps.get(key) for key in rows["channel_key"]]
+        whole = np.where([gap is None for gap in gaps], spent, np.nan)
         sides = [side for side in ("", "_low", "_high") if f"revenue{side}" in rows]
-        roas = {f"roas{side}": ratio(rows[f"revenue{side}"], spent, np.nan) for side in sides}
-        return {"spend": spent, "cpa": ratio(spent, rows["conversions"], np.nan)} | roas
+        roas = {f"roas{side}": ratio(rows[f"revenue{side}"], whole, np.nan) for side in sides}
+        return {
+            "spend": spent,
+            "cpa": ratio(whole, rows["conversions"], np.nan),
+            "no_roas_reason": gaps,
+        } | roas
 
 
 def _credit_interval(model: str, credit: Floats, replicates: Floats) -> tuple[Floats, Floats]:

@@ -9,14 +9,20 @@ from typing import Self
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from attribution_pipeline.core.arrays import Floats
 from attribution_pipeline.core.names import usual_spellings
 from attribution_pipeline.core.window import Window
+from attribution_pipeline.events.files import DataDays
 from attribution_pipeline.events.log import Traits
+from attribution_pipeline.events.outcomes import CONVERSION
 from attribution_pipeline.ingest.tables import Reading
 from attribution_pipeline.journeys.paths import Paths
-from attribution_pipeline.results.reconciliation import Line
+from attribution_pipeline.results.reconciliation import Line, imbalance
 from attribution_pipeline.results.spend import Spend
 from attribution_pipeline.settings import Settings
+
+_TELLING_CONVERSIONS = 5
+"""Days that would usually have so many conversions have none under once in a hundred times."""
 
 
 @dataclass(frozen=True)
@@ -29,14 +35,31 @@ class Coverage:
     provisional: bool
     """A login still to come could move some of its events to another user."""
 
+    days_of_data: int
+    """From the first event to the window's end, as far as the lookback."""
+    days_without_orders: list[date]
+    """At its start and end, where too many conversions are missing for chance."""
+
     @classmethod
-    def of(cls, window: Window, days: Sequence[date], traits: Traits, settings: Settings) -> Self:
-        """`days` are those that the event logs have rows for, in order."""
-        first, last, covered = days[0] if days else window.first, days[-1] if days else window.last, {*days}
+    def of(cls, window: Window, days: DataDays, traits: Traits, settings: Settings) -> Self:
+        touched, lookback = days.touched, ceil(settings.journeys.lookback_days)
+        first, last = (touched[0], touched[-1]) if touched else (window.first, window.last)
         before = len(Window(window.first, min(window.last, first - timedelta(1))))
+        covered = {*touched}
         empty = [day for day in window.days() if day >= first and day not in covered]
-        settled = window.last + timedelta(ceil(settings.journeys.lookback_days))
-        return cls(window, before, empty, traits.has_logins and last < settled)
+        provisional = traits.has_logins and last < window.last + timedelta(lookback)
+        length = min(len(Window(first, min(last, window.last))), lookback)
+        return cls(window, before, empty, provisional, length, _without_orders(window, days, covered))
+
+
+def _without_orders(window: Window, days: DataDays, touched: set[date]) -> list[date]:
+    if not days.sales:
+        return []
+    sold = Window(min(days.sales), max(days.sales))
+    outside = [day for day in window.days() if day in touched and day not in sold]
+    inside = [days.sales.get(day, 0) for day in window.days() if day in sold]
+    is_chance = inside and len(outside) * sum(inside) / len(inside) < _TELLING_CONVERSIONS
+    return [] if is_chance or len(outside) * 10 <= len(window) else outside
 
 
 @dataclass(frozen=True)
@@ -47,12 +70,26 @@ class Evidence:
     readings: Sequence[Reading]
     reconciliation: Sequence[Line]
     spend: Spend = field(default_factory=Spend)
+    remarks: Sequence[str] = ()
+    """What was inferred from the files together."""
+    skipped: Mapping[str, str] = field(default_factory=dict)
+    """Why each file beside the inputs is not read."""
     coverage: Coverage | None = None
     """None for a path table, as are the rest."""
     conversions: pa.Table | None = None
     """The journeys that converted."""
+    counts: pa.Table | None = None
+    """The window's events, counted by day, outcome and channel."""
+    gaps: Callable[[], Floats] | None = None
+    """The days from the last touch to each conversion that it is too early for."""
     timing: pa.Table | None = None
     journeys: Callable[[], pa.Table] | None = None
+
+    def imbalance(self, credit: pa.Table) -> str | None:
+        counted = sum(it.rows for it in self.reconciliation if it.reason == CONVERSION)
+        return imbalance(
+            self.reconciliation, counted if self.coverage else self.paths.conversions.sum(), credit
+        )
 
 
 def spelling_days(window: Window, settings: Settings) -> Window:

@@ -24,6 +24,7 @@ from attribution_pipeline.results.notes import notes
 from attribution_pipeline.settings.base import unknown
 
 _SUGGESTED_CHANNELS = 200
+_SHOWN_REMARKS = 6
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,12 @@ class Findings:
 
     @cached_property
     def credit(self) -> pa.Table:
-        return credit_table(self.attribution)
+        credit = credit_table(self.attribution)
+        if problem := self.attribution.evidence.imbalance(credit):
+            raise InputError(
+                f"The figures do not add up, so none are given. {problem} Please report this as a fault."
+            )
+        return credit
 
     @cached_property
     def notes(self) -> list[str]:
@@ -44,12 +50,14 @@ class Findings:
     def readings(self) -> list[str]:
         """How the files were read; those read alike share a line."""
         names: dict[str, list[str]] = {}
+        remarks = self.attribution.evidence.remarks
+        more = f"; and {len(remarks) - _SHOWN_REMARKS:,} more" * (len(remarks) > _SHOWN_REMARKS)
         for reading in self.attribution.evidence.readings:
             names.setdefault(reading.description, []).append(reading.name)
         return [
             f"{first}{f' and {len(others):,} more' if others else ''}: {description}"
             for description, (first, *others) in names.items()
-        ]
+        ] + [f"the files together: {'; '.join(remarks[:_SHOWN_REMARKS])}{more}"] * bool(remarks)
 
     def paths(self, top: int | None = None) -> pa.Table:
         """Each different path with its outcomes, most conversions first. No touches is an empty text."""

@@ -1,13 +1,16 @@
 """What a reader must know about a result, in plain sentences."""
 
 from collections.abc import Iterator, Sequence
+from math import ceil
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from attribution_pipeline.core.limits import MAX_STATES_ONE_BY_ONE
 from attribution_pipeline.core.names import channel_key
 from attribution_pipeline.core.window import describe_days
+from attribution_pipeline.events.outcomes import STRAY_REFUND
 from attribution_pipeline.ingest.tables import Reading
 from attribution_pipeline.models import time_to_event
 from attribution_pipeline.results.attribution import Attribution
@@ -16,6 +19,8 @@ from attribution_pipeline.results.evidence import Coverage
 from attribution_pipeline.settings import Settings
 
 _NAMED = 5
+_ABSURD_SPEND, _ABSURD_REVENUE = 100, 10_000
+"""No real business spends or earns so many times the other."""
 
 
 def notes(attribution: Attribution, credit: pa.Table) -> list[str]:
@@ -34,6 +39,12 @@ def coverage_notes(coverage: Coverage) -> Iterator[str]:
         yield f"The window starts {days} day{'s' * (days > 1)} before the data does."
     if coverage.days_without_events:
         yield f"The event logs have no events on {describe_days(coverage.days_without_events)}."
+    if coverage.days_without_orders:
+        yield (
+            f"There are touches but no orders on {describe_days(coverage.days_without_orders)}, "
+            "so the orders seem to cover only part of the window. Journeys on those days count as lost, "
+            "and ROAS is too low. Add the missing orders, or narrow the window with --from and --to."
+        )
     if coverage.provisional:
         yield "Provisional: logins within a lookback of the window's end can still join devices to users."
 
@@ -44,12 +55,22 @@ def _on_the_input(attribution: Attribution) -> Iterator[str]:
     if not total:
         yield "There are no conversions, so every removal effect and every credit is 0."
     elif pathless > total / 2:
-        yield (
-            f"{pathless / total:.0%} of conversions have no touch on their path. "
-            "Check that touches and conversions use the same ids and time zone."
-        )
+        cause = _why_pathless(attribution)
+        yield f"{pathless / total:.0%} of conversions have no touch on their path. {cause}"
     elif not evidence.paths.non_conversions.any():
         yield "Every journey converts, so the Markov model cannot see where people drop out."
+    lookback = attribution.settings.journeys.lookback_days
+    if evidence.coverage and (days := evidence.coverage.days_of_data) < ceil(lookback):
+        yield (
+            f"The log has {days} day{'s' * (days != 1)} up to the window's end, which is less than the "
+            f"lookback of {lookback:g}. Paths lack their earlier touches, so channels that start journeys "
+            "get too little. Add earlier events."
+        )
+    for line in evidence.reconciliation:
+        if line.reason == STRAY_REFUND and line.revenue:
+            yield f"Refunds of {-line.revenue:,.2f} have no order in the input, and are left out."
+    if evidence.skipped:
+        yield f"Not read: {_listed([f'{name} ({reason})' for name, reason in evidence.skipped.items()], 20)}."
     if quarantined := sum(len(reading.quarantined) for reading in evidence.readings):
         yield f"Unreadable rows that were quarantined: {quarantined:,}."
     yield from _on_odd_files(evidence.readings, attribution.settings)
@@ -63,8 +84,19 @@ def _on_the_input(attribution: Attribution) -> Iterator[str]:
         yield "A path table hides users and the spread of order values, so its intervals are too narrow."
 
 
+def _why_pathless(attribution: Attribution) -> str:
+    gaps = attribution.evidence.gaps() if attribution.evidence.gaps else np.zeros(0)
+    if 2 * len(gaps) < attribution.unattributed.credit[0, 0]:
+        return "Check that touches and conversions use the same ids and time zone."
+    enough = ceil(np.quantile(gaps, 0.9, method="higher"))
+    return (
+        f"For {len(gaps):,} of them the last touch is older than the lookback: "
+        f"journeys.lookback_days = {enough} would hold at least nine in ten of those."
+    )
+
+
 def _on_odd_files(readings: Sequence[Reading], settings: Settings) -> Iterator[str]:
-    """A column that was renamed in one export must not go unnoticed."""
+    """Files of different kinds can be meant, so these differences only get a note."""
     logs = [it for it in readings if it.has_touches and not settings.input.conversions]
     if any(not it.no_outcome for it in logs) and (bare := [it.name for it in logs if it.no_outcome]):
         yield f"Unlike the other logs, these have no column that marks conversions: {_listed(bare)}."
@@ -104,18 +136,24 @@ def _on_spend(attribution: Attribution) -> Iterator[str]:
     spend = attribution.evidence.spend
     if spend.problem:
         yield spend.problem
-    elif coverage := attribution.evidence.coverage:
-        spans = sorted(spend.spans.items())
-        if short := [f"{attribution.name(key)} ({it})" for key, it in spans if it and it != coverage.window]:
-            yield f"Spend covers only part of the window for {_listed(short)}. Missing days inflate ROAS."
-        if any(span is None for _, span in spans):
-            yield f"Spend without dates is taken to be that of {coverage.window}."
+    for key, gap in sorted(spend.gaps.items(), key=lambda it: -spend.amounts[it[0]])[:_NAMED]:
+        yield f"{attribution.name(key)} has no ROAS or CPA: {gap}."
+    if len(spend.gaps) > _NAMED:
+        yield f"{len(spend.gaps) - _NAMED:,} more channels have none; the column no_roas_reason says why."
+    if spend.has_totals and (coverage := attribution.evidence.coverage):
+        yield f"Spend without dates is taken to be that of {coverage.window}."
+    spent, revenue = sum(spend.amounts.values()), attribution.totals.credit[1, 0]
+    if spent > 0 and revenue > 0 and not 1 / _ABSURD_REVENUE < spent / revenue < _ABSURD_SPEND:
+        yield (
+            f"Spend of {spent:,.2f} is absurd beside revenue of {revenue:,.2f}, so do not use ROAS or CPA. "
+            "If one of them is in millionths or cents, end its column's name with micros or cents."
+        )
     if unmatched := sorted(spend.amounts.keys() - {*attribution.evidence.paths.channels}):
         total = sum(spend.amounts[key] for key in unmatched)
         names = _listed([*map(attribution.name, unmatched)])
         yield f"Spend of {total:,.2f} matches no channel on a path: {names}. channels.rules can rename it."
 
 
-def _listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
-    return ", ".join(names[:_NAMED]) + more
+def _listed(names: Sequence[str], most: int = _NAMED) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

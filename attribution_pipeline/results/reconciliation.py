@@ -1,17 +1,19 @@
 """Where every row and every unit of revenue that was read ended up."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from math import fsum, isclose
+from typing import Any, NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from attribution_pipeline.core.window import Window
 from attribution_pipeline.events.files import LogFile
-from attribution_pipeline.events.screening import OUTCOMES
+from attribution_pipeline.events.outcomes import CONVERSION, COPY, OUTCOMES, TOUCH
 from attribution_pipeline.ingest.tables import Reading
 
 READ, USED, LEFT_OUT = "read", "used", "left out"
-_USED_OUTCOMES = ("conversion", "touch")
+_TOLERANCE = 1e-9
 
 
 class Line(NamedTuple):
@@ -33,18 +35,20 @@ def reconcile(readings: Sequence[Reading], later: Iterable[Line]) -> list[Line]:
     for status, reason, rows, revenue in lines:
         earlier = totals.get((status, reason), (0, 0.0))
         totals[status, reason] = (earlier[0] + rows, earlier[1] + revenue)
-    merged = [Line(*key, *amounts) for key, amounts in totals.items() if any(amounts)]
-    return sorted(merged, key=lambda line: (READ, USED, LEFT_OUT).index(line.status))
+    merged = [Line(*key, rows, round(revenue, 9) + 0.0) for key, (rows, revenue) in totals.items()]
+    return sorted(
+        (it for it in merged if it.rows or it.revenue), key=lambda it: (READ, USED, LEFT_OUT).index(it.status)
+    )
 
 
-def reconcile_log(files: Sequence[LogFile], counts: pa.Table, window: Window) -> list[Line]:
-    """`counts` are of the screened rows on the window's days."""
+def reconcile_log(files: Sequence[LogFile], counts: pa.Table, copies: pa.Table, window: Window) -> list[Line]:
+    """`counts` are of the screened rows on the window's days, and `copies` of those that never got there.
+
+    Each line is counted where it arises. None is the rest of the others, so their sum is a real test.
+    """
     lines = _outcome_lines(counts)
+    lines += [Line(LEFT_OUT, COPY, it["rows"], it["revenue"]) for it in copies.to_pylist()]
     days = [(day, totals) for file in files for day, totals in file.days.items()]
-    inside = [totals for day, totals in days if day in window]
-    if len(files) > 1 and (copies := sum(it.rows for it in inside) - sum(it.rows for it in lines)):
-        revenue = sum(it.revenue for it in inside) - sum(it.revenue for it in lines)
-        lines.append(Line(LEFT_OUT, "also in another file", copies, round(revenue, 6)))
     lines += [Line(LEFT_OUT, "outside the window", *it[:2]) for day, it in days if day not in window]
     return reconcile([file.reading for file in files], lines)
 
@@ -54,8 +58,31 @@ def _outcome_lines(counts: pa.Table) -> list[Line]:
     lines = []
     for row in sorted(totals, key=lambda row: OUTCOMES.index(row["outcome"])):
         outcome, rows, revenue = row["outcome"], row["rows_sum"], row["revenue_sum"]
-        if outcome == "touch":
+        if outcome == TOUCH:
             lines.append(Line(LEFT_OUT, "revenue on a touch that is no conversion", 0, revenue))
             revenue = 0.0
-        lines.append(Line(USED if outcome in _USED_OUTCOMES else LEFT_OUT, outcome, rows, revenue))
+        lines.append(Line(USED if outcome in (CONVERSION, TOUCH) else LEFT_OUT, outcome, rows, revenue))
     return lines
+
+
+def imbalance(lines: Sequence[Line], conversions: float, credit: pa.Table) -> str | None:
+    """What is wrong, unless read = used + left out, and each model credits just what was used."""
+    scale = fsum(abs(it.revenue) for it in lines)
+
+    def differ(one: float, other: float, size: float) -> bool:
+        return not isclose(one, other, rel_tol=_TOLERANCE, abs_tol=1e-6 + _TOLERANCE * size)
+
+    for name, size in (("rows", 0.0), ("revenue", scale)):
+        read, rest = (
+            fsum(getattr(it, name) for it in lines if (it.status == READ) == side) for side in (True, False)
+        )
+        if differ(read, rest, size):
+            return f"The input has {name} of {read:,.2f}, and {rest:,.2f} are used or left out."
+    used = {"conversions": conversions, "revenue": fsum(it.revenue for it in lines if it.status == USED)}
+    sums = [(name, "sum", pc.ScalarAggregateOptions(skip_nulls=False)) for name in used]
+    nothing: list[dict[str, Any]] = [{"model": "Every model", "conversions_sum": 0, "revenue_sum": 0}]
+    for row in credit.group_by("model").aggregate(sums).to_pylist() or nothing:
+        for name, total in used.items():
+            if (credited := row[f"{name}_sum"]) is None or differ(credited, total, 0):
+                return f"{row['model']} credits {credited or 0:,.2f} {name}, and {total:,.2f} are used."
+    return None

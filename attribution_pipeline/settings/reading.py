@@ -23,15 +23,43 @@ class Input(Section):
     )
     decimal: Literal[".", ","] | None = Field(None, description='"." or ",", where a file cannot settle it.')
     conversion_events: Texts | None = Field(
-        None, description="Values of the event column that are conversions. Unset: the usual names."
+        None, description="The events that convert; [] for rows with revenue. Unset: the usual names."
+    )
+    visit_events: Texts | None = Field(
+        None, description="The events that are Direct visits if they have no source. Unset: page views."
+    )
+    converting_statuses: Texts | None = Field(
+        None, description="The only statuses or stages that convert. Unset: all but cancelled and not won."
+    )
+    refunds: Literal["net", "ignore"] = Field(
+        "net", description='"net" takes refunds off their orders; "ignore" gives gross revenue.'
+    )
+    line_items: bool | None = Field(
+        None, description="Whether the amounts on an order's rows add up. Unset: inferred for each file."
+    )
+    placeholder_ids: Texts | None = Field(
+        None, description="Values that are no user's or order's id. Unset: guest, unknown and the like."
+    )
+    max_devices: int = Field(
+        15, ge=1, description="A user id on more devices than this, plus one a week, is no id."
+    )
+    corrections: bool = Field(True, description="A later export's values replace an earlier one's.")
+    compare_files: bool = Field(True, description="Stop at a file that differs from its siblings.")
+    overlapping_spend: Literal["replace", "add"] | None = Field(
+        None, description='"replace" or "add", where spend files share days and cannot settle it.'
+    )
+    platforms: dict[str, str] = Field(
+        {}, description='Whose export a file is, by a pattern for its name; "none" for nobody\'s.'
     )
     table: str | None = Field(None, description="The sheet or DuckDB table to read, where several fit.")
     encoding: str | None = Field(None, description='Such as "cp1250", where accents come out wrong.')
 
-    @field_validator("conversion_events", mode="before")
+    @field_validator("conversion_events", "visit_events", "converting_statuses", mode="before")
     @classmethod
     def _comma_separated(cls, names: object) -> object:
-        return [name.strip() for name in names.split(",")] if isinstance(names, str) else names
+        return (
+            [name.strip() for name in names.split(",") if name.strip()] if isinstance(names, str) else names
+        )
 
     @field_validator("encoding")
     @classmethod
@@ -55,30 +83,39 @@ class Input(Section):
 
 
 class Columns(Section):
-    """The files' own names for columns that are not recognised by name."""
+    """The files' own names for columns that are not recognised by name.
 
-    user_id: str | None = Field(None, description="The person.")
-    device_id: str | None = Field(None, description="The browser or device.")
-    timestamp: str | None = Field(None, description="When the row happened.")
-    channel: str | None = Field(None, description="The touch's channel.")
-    source: str | None = Field(None, description="The UTM source.")
-    medium: str | None = Field(None, description="The UTM medium.")
-    campaign: str | None = Field(None, description="The UTM campaign.")
-    source_medium: str | None = Field(None, description="Both in one, as in google / cpc.")
-    url: str | None = Field(None, description="The page or landing URL.")
-    referrer: str | None = Field(None, description="The referring URL or host.")
-    session_id: str | None = Field(None, description="The session that a page view is part of.")
-    event: str | None = Field(None, description="The event's name.")
-    conversion: str | None = Field(None, description="True on a conversion.")
-    revenue: str | None = Field(None, description="A conversion's value, or a path's total.")
-    currency: str | None = Field(None, description="The currency of revenue or spend.")
-    conversion_id: str | None = Field(None, description="The order's id.")
-    conversion_time: str | None = Field(None, description="When this touch's journey converted.")
-    journey_id: str | None = Field(None, description="The journey whose outcome this touch repeats.")
-    touch_type: str | None = Field(None, description="Click or impression.")
-    clicked: str | None = Field(None, description="True on a click, false on an impression.")
-    path: str | None = Field(None, description="A path table's path.")
-    conversions: str | None = Field(None, description="A path's converting journeys.")
-    non_conversions: str | None = Field(None, description="A path's other journeys.")
-    spend: str | None = Field(None, description="The amount spent.")
-    period_end: str | None = Field(None, description="The last day that a row of spend covers.")
+    A list names the column in each of several files, and "" says that no column has the role.
+    """
+
+    user_id: Texts | None = Field(None, description="The person.")
+    email: Texts | None = Field(None, description="The person's email address, beside another user id.")
+    device_id: Texts | None = Field(None, description="The browser or device.")
+    timestamp: Texts | None = Field(None, description="When the row happened.")
+    channel: Texts | None = Field(None, description="The touch's channel.")
+    source: Texts | None = Field(None, description="The UTM source.")
+    medium: Texts | None = Field(None, description="The UTM medium.")
+    campaign: Texts | None = Field(None, description="The UTM campaign.")
+    source_medium: Texts | None = Field(None, description="Both in one, as in google / cpc.")
+    url: Texts | None = Field(None, description="The page or landing URL.")
+    referrer: Texts | None = Field(None, description="The referring URL or host.")
+    session_id: Texts | None = Field(None, description="The session that a page view is part of.")
+    event: Texts | None = Field(None, description="The event's name.")
+    event_id: Texts | None = Field(None, description="The event's own id.")
+    conversion: Texts | None = Field(None, description="True on a conversion.")
+    revenue: Texts | None = Field(None, description="A conversion's value, or a path's total.")
+    currency: Texts | None = Field(None, description="The currency of revenue or spend.")
+    conversion_id: Texts | None = Field(None, description="The order's id.")
+    status: Texts | None = Field(None, description="An order's status, or a deal's stage.")
+    refunded: Texts | None = Field(None, description="The amount refunded.")
+    item: Texts | None = Field(None, description="What tells an order's line items apart.")
+    quantity: Texts | None = Field(None, description="How many of an item, where revenue is a unit price.")
+    conversion_time: Texts | None = Field(None, description="When this touch's journey converted.")
+    journey_id: Texts | None = Field(None, description="The journey whose outcome this touch repeats.")
+    touch_type: Texts | None = Field(None, description="Click or impression.")
+    clicked: Texts | None = Field(None, description="True on a click, false on an impression.")
+    path: Texts | None = Field(None, description="A path table's path.")
+    conversions: Texts | None = Field(None, description="A path's converting journeys.")
+    non_conversions: Texts | None = Field(None, description="A path's other journeys.")
+    spend: Texts | None = Field(None, description="The amount spent.")
+    period_end: Texts | None = Field(None, description="The last day that a row of spend covers.")

@@ -45,7 +45,10 @@ class ChannelRule(Section):
 
 class Channels(Section):
     by: str = Field("channel", description="The level that gets credit: channel, campaign or any column.")
-    own_domains: Texts = Field((), description="Your own sites and payment pages, ignored as referrers.")
+    own_domains: Texts = Field((), description="Your own sites, which are ignored as referrers.")
+    payment_domains: Texts | None = Field(
+        None, description="Sites that people come back from after paying. Unset: the usual providers."
+    )
     rules: tuple[ChannelRule, ...] = Field((), description="Tried in order, before the default grouping.")
 
 

@@ -13,9 +13,15 @@ _EXAMPLES = {
     "input.date_order": "dmy",
     "input.decimal": ",",
     "input.conversion_events": ["purchase"],
+    "input.visit_events": ["page_view"],
+    "input.converting_statuses": ["completed"],
+    "input.line_items": True,
+    "input.placeholder_ids": ["guest"],
+    "input.overlapping_spend": "add",
+    "channels.payment_domains": ["pay.example"],
     "input.table": "Sheet1",
     "input.encoding": "cp1250",
-    "channels.rules": [{"name": "Brand Search", "medium": "cpc", "campaign": "*brand*"}],
+    "channels.rules": [{"name": "Brand Search", "medium": "cpc", "campaign": ["brand_*", "search_brand_*"]}],
     "journeys.impression_lookback_days": 1,
     "journeys.max_touches": 10,
     "model.models": ["markov", "last_touch"],
@@ -50,7 +56,12 @@ def settings_file(chosen: Mapping[str, Any], hints: Mapping[str, Any]) -> str:
 
 def as_toml(value: object) -> str:
     if isinstance(value, Mapping):
-        return "{ " + ", ".join(f"{key} = {as_toml(it)}" for key, it in value.items()) + " }"
+        keys = (key if key.isidentifier() and key.isascii() else as_toml(key) for key in value)
+        return (
+            "{"
+            + ",".join(f" {key} = {as_toml(it)}" for key, it in zip(keys, value.values(), strict=True))
+            + " }"
+        )
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(as_toml, value))}]"
     return str(value) if isinstance(value, date) else json.dumps(value, ensure_ascii=False, default=str)

@@ -1,8 +1,8 @@
 """What each stored column means. A name means the same in every table."""
 
-from attribution_pipeline.ingest.tables import EVENT_COLUMNS
+from attribution_pipeline.events.log import LOG_COLUMNS
 
-_MEANINGS = {name: text for name, (_, text) in EVENT_COLUMNS.items()} | {
+_MEANINGS = {name: text for name, (_, text) in LOG_COLUMNS.items()} | {
     "day": "The calendar day, in input.timezone.",
     "window_start": "The window's first day.",
     "window_end": "The window's last day, which names its partition.",
@@ -14,6 +14,10 @@ _MEANINGS = {name: text for name, (_, text) in EVENT_COLUMNS.items()} | {
     "revenue": "Revenue made, or credited.",
     "non_conversions": "Journeys that did not convert.",
     "spend": "The amount spent.",
+    "platform": "The ad platform, or the source if that is no known platform.",
+    "campaign_id": "The campaign's id on its platform.",
+    "has_medium": "The spend names its medium, so it keeps its channel if its campaign has touches there.",
+    "no_roas_reason": "Why a channel with spend has no ROAS or CPA.",
     "ended_at": "The time of the conversion, or of the last touch.",
     "converted": "Whether the journey ended in a conversion.",
     "path": "The channel keys of its touches, in order. Empty for an unattributed conversion.",

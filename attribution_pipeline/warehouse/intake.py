@@ -14,8 +14,11 @@ import pyarrow.parquet as pq
 from attribution_pipeline import ingest
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.sql import Database, parquet_files
+from attribution_pipeline.events.exports import recency
 from attribution_pipeline.events.files import DayTotals, LogFile, LogInput, day_totals, store_file
-from attribution_pipeline.events.log import event_columns
+from attribution_pipeline.events.log import Log, Traits, event_columns
+from attribution_pipeline.events.restating import SpendFile, combine_spend
+from attribution_pipeline.events.settling import Settlement, settle
 from attribution_pipeline.execution import Engine
 from attribution_pipeline.ingest.sources import Role
 from attribution_pipeline.settings import Settings
@@ -70,10 +73,55 @@ class Intake:
         events, spend = (
             [it for it in files if (it.role == "spend") == is_spend] for is_spend in (False, True)
         )
-        return Sources(events, self._reading, keeps), Sources(spend, self._reading, keeps)
+        return self._settled(engine.db, events), self._combined(engine.db, spend)
 
-    def forget_all_but(self, files: Sequence[SourceFile]) -> None:
-        keys, hashes = {file.key for file in files}, {file.content for file in files}
+    def log(self, events: Sources, numbers: Sequence[int]) -> Log:
+        """The rows of some of the files, as they were read."""
+        files = [self.rows_of(events.files[number]) for number in numbers]
+        return Log.as_read(files, Traits.of(file.reading for file in events.files), numbers)
+
+    def settlement(self, events: Sources) -> Settlement:
+        return Settlement.at(self._cache / events.key)
+
+    def spend_rows(self, spend: Sources) -> Path:
+        return self._cache / f"{spend.key}.parquet"
+
+    def _sources(self, files: list[SourceFile]) -> Sources:
+        key = digest([(file.key, file.name, file.is_present) for file in files])
+        return Sources(files, self._reading, self._project.settings.input.keep_history, key)
+
+    def _settled(self, db: Database, files: list[SourceFile]) -> Sources:
+        events, settings = self._sources(files), self._project.settings
+        log = self.log(events, range(len(files)))
+        settlement = settle(db, log, files, settings, self._cache / events.key)
+        changes = settlement.digests(db, log, settings.input.timezone)
+        places = dict(zip(map(id, files), recency([file.export for file in files]), strict=True))
+        digests = {}
+        for day, held in events.by_day.items():
+            order = sorted(range(len(held)), key=[places[id(file)] for file in held].__getitem__)
+            digests[day] = digest(
+                [file.days[day].digest for file in held], order, changes.get(day), settings.input.corrections
+            )
+        return replace(events, digests=digests, remarks=settlement.remarks(db))
+
+    def _combined(self, db: Database, files: list[SourceFile]) -> Sources:
+        spend = self._sources(files)
+        if not files:
+            return spend
+        read = [SpendFile(pq.ParquetFile(self.rows_of(it)).read(), it.reading, it.export) for it in files]
+        rows, remarks = combine_spend(db, read, self._project.settings)
+        with replacing(self.spend_rows(spend)) as draft:
+            pq.write_table(rows, draft)
+        return replace(
+            spend, digests={day: it.digest for day, it in _spend_days(rows).items()}, remarks=remarks
+        )
+
+    def forget_all_but(self, sources: Sequence[Sources]) -> None:
+        files = [file for it in sources for file in it.files]
+        keys, hashes = (
+            {file.key for file in files} | {it.key for it in sources},
+            {file.content for file in files},
+        )
         for path in self._cache.glob("*"):
             if path.stem not in keys:
                 path.unlink()
@@ -82,12 +130,12 @@ class Intake:
                 shutil.rmtree(folder)
 
     def _key(self, version: _Version) -> str:
-        return cache_key(version.content, version.role, self._reading)
+        return cache_key(self._project, version.name, version.content, version.role, self._reading)
 
     def _cache_rows(self, engine: Engine, versions: list[_Version], afresh: bool) -> None:
         targets = {self._cache / self._key(version): version for version in versions}
         tasks = [
-            partial(_parse, version, self._project.settings, target)
+            partial(_parse, version, self._project.folder / version.name, self._project.settings, target)
             for target, version in targets.items()
             if afresh or not all(target.with_suffix(kind).exists() for kind in (".json", ".parquet"))
         ]
@@ -132,15 +180,19 @@ def _not_superseded(old: list[SourceFile], new: list[SourceFile]) -> list[Source
     ]
 
 
-def _parse(version: _Version, settings: Settings, target: Path, db: Database) -> None:
+def _parse(version: _Version, known_as: Path, settings: Settings, target: Path, db: Database) -> None:
     with replacing(target.with_suffix(".parquet")) as draft:
         if version.role == "spend":
-            rows, reading = ingest.read_spend(db, ingest.open_source(version.path, settings, "spend"))
+            rows, reading = ingest.read_spend(
+                db, ingest.open_source(version.path, settings, "spend", known_as)
+            )
             pq.write_table(rows, draft)
             read = LogFile(reading, _spend_days(rows))
         else:
             may_convert = version.role == "conversions" or not settings.input.conversions
-            read = store_file(db, LogInput(version.path, version.role, may_convert), settings, draft)
+            read = store_file(
+                db, LogInput(version.path, version.role, may_convert, known_as), settings, draft
+            )
         _refuse_if_changed(version)
     file = SourceFile(read.reading, read.days, version.name, version.role, version.content, target.name, True)
     write_json(target.with_suffix(".json"), file.to_json())

@@ -4,13 +4,13 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Any, Self
-from zoneinfo import ZoneInfo
 
 from filelock import FileLock, Timeout
 
+from attribution_pipeline.core.days import today
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.window import Window
 from attribution_pipeline.settings import SETTINGS_FILE, Settings, load_settings
@@ -64,7 +64,7 @@ class Project:
         return self.settings.schedule.start or _EARLIEST_START
 
     def yesterday(self) -> date:
-        return datetime.now(ZoneInfo(self.settings.input.timezone)).date() - timedelta(1)
+        return today(self.settings.input.timezone) - timedelta(1)
 
     def scheduled(self) -> Window:
         """The days on which a window may end. A day has to be over."""

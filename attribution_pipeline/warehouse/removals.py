@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from datetime import date
 
+from attribution_pipeline.core.days import local_day
 from attribution_pipeline.core.errors import InputError
-from attribution_pipeline.core.sql import Database, literal, local_day, parquet_files, statement
+from attribution_pipeline.core.sql import Database, literal, parquet_files, statement
 from attribution_pipeline.core.window import Window
 from attribution_pipeline.warehouse.intake import Intake
 from attribution_pipeline.warehouse.sources import SourceFile, Sources

@@ -1,12 +1,13 @@
 """The input files as they were read. A table is stored together with the sources it came from."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, fields
 from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+from attribution_pipeline.events.exports import Export
 from attribution_pipeline.events.files import DayTotals, LogFile
 from attribution_pipeline.ingest.sources import Role
 from attribution_pipeline.ingest.tables import Reading
@@ -26,6 +27,10 @@ class SourceFile(LogFile):
     is_present: bool
     """False for an earlier version that `keep_history` keeps."""
 
+    @property
+    def export(self) -> Export:
+        return super().export._replace(is_present=self.is_present)
+
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {
             "reading": asdict(self.reading),
@@ -35,7 +40,10 @@ class SourceFile(LogFile):
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
         days = {date.fromisoformat(day): DayTotals(*totals) for day, totals in saved["days"].items()}
-        parsed: dict[str, Any] = {"reading": Reading(**saved["reading"]), "days": days}
+        reading = {
+            it.name: saved["reading"][it.name] for it in fields(Reading) if it.name in saved["reading"]
+        }
+        parsed: dict[str, Any] = {"reading": Reading(**reading), "days": days}
         return cls(**saved | parsed)
 
 
@@ -45,6 +53,11 @@ class Sources:
     """In the order that settles ties."""
     read_with: str
     keeps_history: bool
+    key: str = ""
+    """What the files settle together is cached under this."""
+    digests: Mapping[date, str] = field(default_factory=dict)
+    """For each day with rows, in order, a hash of all that decides them."""
+    remarks: Sequence[str] = ()
 
     @cached_property
     def by_day(self) -> dict[date, list[SourceFile]]:
@@ -75,6 +88,11 @@ class Sources:
     def save(self, folder: Path) -> None:
         files = [file.to_json() for file in self.files]
         saved = {"files": files, "read_with": self.read_with, "keeps_history": self.keeps_history}
+        saved |= {
+            "key": self.key,
+            "digests": {str(day): it for day, it in self.digests.items()},
+            "remarks": self.remarks,
+        }
         write_json(folder / "sources.json", saved)
         rows = [row | {"file": file.name} for file in self.files for row in file.reading.quarantined]
         write_json(folder / "quarantine.json", rows)
@@ -82,7 +100,8 @@ class Sources:
     @classmethod
     def load(cls, folder: Path) -> Self:
         saved = read_json(folder / "sources.json", {"files": [], "read_with": "", "keeps_history": False})
-        return cls([*map(SourceFile.from_json, saved["files"])], saved["read_with"], saved["keeps_history"])
+        digests = {date.fromisoformat(day): it for day, it in saved.get("digests", {}).items()}
+        return cls(**saved | {"files": [*map(SourceFile.from_json, saved["files"])], "digests": digests})
 
 
 def reading_settings(settings: Settings) -> dict[str, Any]:

@@ -5,7 +5,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from attribution_pipeline.ingest import find_files
+from attribution_pipeline.ingest import list_inputs
+from attribution_pipeline.ingest.file_names import hints_in
 from attribution_pipeline.ingest.sources import Role
 from attribution_pipeline.warehouse.files import digest, read_json, write_json
 from attribution_pipeline.warehouse.project import Project
@@ -32,7 +33,7 @@ def list_files(project: Project) -> list[Found]:
     """A file that a later role's pattern names is not also an event log, unless its own name is given."""
     found: dict[tuple[Path, Role], Found] = {}
     for role in _ROLES:
-        for path in find_files(getattr(project.settings.input, role), project.folder):
+        for path in list_inputs(getattr(project.settings.input, role), project.folder).files:
             name = path.relative_to(project.folder) if path.is_relative_to(project.folder) else path
             if not path.is_relative_to(project.warehouse):
                 found[path, role] = Found(path, name.as_posix(), role, state_of(path))
@@ -57,14 +58,17 @@ def unhashed_bytes(project: Project) -> int:
     return sum(it.path.stat().st_size for it in list_files(project) if f"{it.name} {it.state}" not in known)
 
 
-def cache_key(content: str, role: Role, reading: str) -> str:
-    return digest(content, role, reading)
+def cache_key(project: Project, name: str, content: str, role: Role, reading: str) -> str:
+    return digest(content, role, reading, hints_in(project.folder / name, project.settings.input))
 
 
 def present_keys(project: Project) -> tuple[list[str], list[str]]:
     """The cache keys of the event files, and of the spend files."""
     reading, files = read_with(project.settings), contents(project, list_files(project))
-    keys = [(file.role == "spend", cache_key(content, file.role, reading)) for file, content in files.items()]
+    keys = [
+        (file.role == "spend", cache_key(project, file.name, content, file.role, reading))
+        for file, content in files.items()
+    ]
     return [key for is_spend, key in keys if not is_spend], [key for is_spend, key in keys if is_spend]
 
 

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
+from attribution_pipeline.events.copies import COPIES_SCHEMA
+from attribution_pipeline.events.log import LOG_COLUMNS
 from attribution_pipeline.events.screening import COUNTS_SCHEMA
 from attribution_pipeline.events.spend import CHANNEL_SPEND_SCHEMA
-from attribution_pipeline.ingest.tables import EVENT_COLUMNS
 from attribution_pipeline.journeys.cutting import JOURNEYS_SCHEMA
 from attribution_pipeline.models.evaluation import EVALUATION_SCHEMA
 from attribution_pipeline.models.removal import EFFECTS_SCHEMA
@@ -32,16 +33,28 @@ def _by_window(columns: pa.Schema | dict[str, pa.DataType]) -> pa.Schema:
 RAW_EVENTS = Table(
     "raw_events",
     "One row per event in the input files, typed. A row that several files hold is there once.",
-    pa.schema({"day": _DAY} | {name: _ARROW_TYPES[kind] for name, (kind, _) in EVENT_COLUMNS.items()}),
+    pa.schema(
+        {"day": _DAY}
+        | {name: _ARROW_TYPES[kind] for name, (kind, _) in LOG_COLUMNS.items() if name != "email"}
+    ),
 )
-CHANNEL_SPEND = Table("channel_spend", "One row per day and channel with spend.", CHANNEL_SPEND_SCHEMA)
+COPIES = Table(
+    "copies", "One row per day: the input rows that another file holds too, or corrects.", COPIES_SCHEMA
+)
+CHANNEL_SPEND = Table(
+    "channel_spend",
+    "One row per day, channel and platform, and per campaign where its touches decide the channel.",
+    CHANNEL_SPEND_SCHEMA,
+)
 JOURNEYS = Table(
     "journeys",
     "One row per journey: a user's path of touches, and whether it ended in a conversion.",
     JOURNEYS_SCHEMA,
 )
 EVENT_COUNTS = Table(
-    "event_counts", "One row per day, use made of an event, and spelling of its channel.", COUNTS_SCHEMA
+    "event_counts",
+    "One row per day, use made of an event, spelling of its channel, platform and campaign.",
+    COUNTS_SCHEMA,
 )
 PATHS = Table(
     "paths",

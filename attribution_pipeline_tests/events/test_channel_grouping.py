@@ -1,7 +1,11 @@
+import re
+import tomllib
+
 import pandas as pd
 import pytest
 
 from attribution_pipeline import attribute
+from attribution_pipeline.settings.template import settings_file
 
 SHOP = "https://www.shop.example/"
 
@@ -36,6 +40,22 @@ def test_default_groups():
     }
     sources, mediums = zip(*groups, strict=True)
     assert paths({"utm_source": sources, "utm_medium": mediums}) == [*groups.values()]
+
+
+def test_every_source_that_ga4_lists_is_in_its_group(public_data):
+    listed = pd.read_csv(public_data / "ga4_source_categories.csv")
+    expected = "Paid " + listed.source_category.str.removeprefix("SOURCE_CATEGORY_").str.title()
+    assert paths({"utm_source": listed.source, "utm_medium": "cpc"}) == expected.tolist()
+
+
+def test_the_example_of_a_brand_rule_leaves_other_campaigns_alone():
+    campaigns = ["Brand_UK", "Search_Brand_US", "Search_NonBrand_US", "Search_Non_Brand_US", "Brandenburg"]
+    example = re.search(r"# (rules = .*\]) +#", settings_file({}, {}))[1]
+    found = paths(
+        {"source": "google", "medium": "cpc", "campaign": campaigns},
+        settings={"channels": tomllib.loads(example)},
+    )
+    assert [it == "Brand Search" for it in found] == [True, True, False, False, False]
 
 
 def test_urls_referrers_and_own_domains():
@@ -94,12 +114,16 @@ def test_credit_by_another_column(by, expected):
     [
         ([("10:00", "?gclid=1"), ("10:30", ""), ("11:00", "")], "Paid Search"),
         ([("10:00", "?gclid=1"), ("10:31", "")], "Paid Search > Direct"),
-        ([("10:00", ""), ("10:01", "?gclid=1"), ("10:02", "?utm_medium=email")], "Paid Search"),
+        (
+            [("10:00", ""), ("10:01", "?gclid=1"), ("10:02", "?utm_medium=email")],
+            "Direct > Paid Search > Email",
+        ),
+        ([("10:00:00", ""), ("10:00:02", "?gclid=1"), ("10:05:00", "?gclid=1")], "Paid Search"),
         ([("10:00", ""), ("11:00", "?gclid=1")], "Direct > Paid Search"),
         ([("10:00", "?gclid=1", "s1"), ("10:01", "", "s2"), ("13:00", "", "s1")], "Paid Search > Direct"),
     ],
 )
-def test_a_session_is_one_touch(views, path):
+def test_a_session_makes_a_touch_for_each_source(views, path):
     rows = [("u", f"2026-01-01 {time}", "page_view", SHOP + query, *rest) for time, query, *rest in views]
     names = ["user_id", "timestamp", "event_name", "page_url", "session_id"][: len(rows[0])]
     order = ("u", "2026-01-01 14:00", "purchase", None, None)[: len(names)]

@@ -60,7 +60,7 @@ def read(db, tmp_path):
             rows = list(zip(*columns, strict=True))
         elif role == "spend":
             table, reading = ingest.read_spend(db, source)
-            rows = _filled(table)
+            rows = _filled(table.drop_columns(["names", "campaign_id"]))
         else:
             reading = ingest.read_events(db, source, "events")
             table = db.sql("FROM events").to_arrow_table()

@@ -26,7 +26,10 @@ def test_an_unreadable_row_is_named_by_its_line_in_the_file(read, row):
     column, value = BAD[row]
     with pytest.raises(InputError) as error:
         read(f'A title\n\n{HEADER}u,2026-03-01 09:00,"two\nlines",0,\n\n{row}{GOOD}')
-    assert str(error.value).startswith(f"file.csv, line 7{column and ', column '}{column}: {value!r}")
+    assert str(error.value).startswith(
+        f"file.csv, line 7{f', column {column}: {value!r}' if column else ': the row'}"
+    )
+    assert repr(value) not in error.value.for_logs
     assert 'on_bad_rows = "quarantine"' in str(error.value)
 
 

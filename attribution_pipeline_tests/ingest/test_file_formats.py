@@ -16,7 +16,7 @@ import pytest
 
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.sql import literal
-from attribution_pipeline.ingest import find_files, open_source, read_events
+from attribution_pipeline.ingest import list_inputs, open_source, read_events
 from attribution_pipeline.settings import Settings, load_settings
 
 NAMES = ["user_id", "timestamp", "channel", "conversion", "revenue"]
@@ -214,10 +214,10 @@ def test_folders_and_globs(tmp_path):
     (tmp_path / "deep").mkdir()
     for name in wanted + others:
         (tmp_path / name).touch()
-    assert find_files([".", "a.csv"], tmp_path) == [tmp_path / name for name in wanted]
-    assert find_files(["**/*.parquet", "*.csv"], tmp_path) == [
+    assert list_inputs([".", "a.csv"], tmp_path).files == [tmp_path / name for name in wanted]
+    assert list_inputs(["**/*.parquet", "*.csv"], tmp_path).files == [
         tmp_path / "a.csv",
         tmp_path / "deep/c.parquet",
     ]
     with pytest.raises(InputError, match=r"missing\.csv does not exist"):
-        find_files(["missing.csv"], tmp_path)
+        list_inputs(["missing.csv"], tmp_path)

@@ -25,11 +25,9 @@ from attribution_pipeline_tests.reference import Row, Rules
 ZONES = ("UTC", "Europe/Berlin", "America/Los_Angeles", "Asia/Kathmandu")
 
 
-def check(rows, rules, zone="UTC", order=1, data=None, start=None, end=None, **others):
-    data = table_of(rows) if data is None else data
-    result = attribute(
-        data, order, intervals=False, start=start, end=end, settings=settings_of(rules, zone), **others
-    )
+def check(rows, rules, zone="UTC", order=1, data=None, start=None, end=None, settings=None, **others):
+    data, settings = table_of(rows) if data is None else data, settings_of(rules, zone) | (settings or {})
+    result = attribute(data, order, intervals=False, start=start, end=end, settings=settings, **others)
     expected = reference.journeys(rows, rules, zone, start, end)
     assert_journeys(result, expected)
     assert_credit(result, expected, order)
@@ -66,22 +64,40 @@ def test_devices_join_their_logins(seed):
 @pytest.mark.parametrize("seed", range(8))
 def test_overlapping_files(seed, tmp_path):
     rng, rows = random.Random(seed), random_rows(seed, 80, devices=8 * (seed % 2))
-    files = [rng.choices(rows, k=70) for _ in range(3)]
+    files = [rng.choices([replace(row, order_id=None) for row in rows], k=70) for _ in range(3)]
     for number, file in enumerate(files):
         parquet.write_table(table_of(file), tmp_path / f"{number}.parquet")
-    check(reference.union(files), random_rules(seed), data=tmp_path)
+    check(reference.union(files), random_rules(seed), data=tmp_path, settings={"input.corrections": False})
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_later_export_corrects_the_days_that_it_has_again(seed, tmp_path):
+    rng, rows = random.Random(seed), random_rows(seed, 150, devices=8 * (seed % 2))
+    again, last = ORIGIN + timedelta(5), ORIGIN + timedelta(11)
+
+    def as_first_exported(row):
+        if row.time < again or rng.random() < 0.5:
+            return row
+        return replace(row, channel=row.channel and "Wrong", revenue=row.revenue * 2)
+
+    parquet.write_table(
+        table_of([as_first_exported(it) for it in rows if it.time < last]), tmp_path / "z.parquet"
+    )
+    parquet.write_table(table_of([it for it in rows if it.time >= again]), tmp_path / "a.parquet")
+    check(rows, random_rules(seed), data=tmp_path)
 
 
 @pytest.mark.parametrize("seed", range(8))
 def test_a_file_of_orders_supplies_the_only_conversions(seed):
     zone, dated = ZONES[seed % 4], seed < 6
-    log = random_rows(seed)
+    log = [replace(row, order_id=None) for row in random_rows(seed)]
     orders = [replace(row, channel=None) for row in random_rows(seed + 100, 30, converts=1)]
     table = table_of(orders).select(["user_id", "timestamp", "revenue", "conversion_id"])
     if dated:
-        orders = [replace(row, date_only=True) for row in orders]
-        days = [reference.day_of(row.time, zone).isoformat() for row in orders]
-        table = table.set_column(1, "date", pa.array(days))
+        days = [reference.day_of(row.time, zone) for row in orders]
+        noons = [datetime.combine(day, time(12), ZoneInfo(zone)) for day in days]
+        orders = [replace(row, date_only=True, time=noon) for row, noon in zip(orders, noons, strict=True)]
+        table = table.set_column(1, "date", pa.array(map(str, days)))
     rows = [replace(row, converts=False) for row in log] + orders
     window = random_window(seed) if seed % 3 else {}
     check(rows, random_rules(seed), zone, data=table_of(log), conversions=table, **window)

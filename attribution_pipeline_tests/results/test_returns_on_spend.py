@@ -54,7 +54,7 @@ def test_spend_by_campaign():
     spend = pd.DataFrame({"source": "google", "campaign": ["Brand", "sale", None], "cost": [50, 6, 7]})
     assert returns(spend, by="campaign")[0] == {
         "brand": (50, 2, 50),
-        "sale": (6, 10, 6),
+        "sale": (6, None, None),  # Half of its touches are Facebook's, which has no spend.
         "(no campaign given)": (7, 0, None),
     }
 

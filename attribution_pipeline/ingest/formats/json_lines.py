@@ -10,12 +10,11 @@ import duckdb
 import pyarrow as pa
 
 from attribution_pipeline.core.errors import InputError
-from attribution_pipeline.core.sql import Database, literal
+from attribution_pipeline.core.sql import Database, literal, scratch_database
 from attribution_pipeline.ingest.formats import ga4
 from attribution_pipeline.ingest.formats.sheet import SAMPLE_ROWS, Sheet, Skip, columns_of, registered
 from attribution_pipeline.ingest.formats.text import BATCH_ROWS, TextFile
 from attribution_pipeline.ingest.names import ranks_of
-from attribution_pipeline.ingest.scratch import scratch_database
 
 MAX_KEYS = 2_000
 MAX_DEPTH = 50

@@ -1,5 +1,6 @@
 """What every format is opened as: named columns, and a way to scan their rows."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import MappingProxyType
@@ -10,6 +11,7 @@ import pyarrow as pa
 from attribution_pipeline.core.sql import Database, identifier
 
 SAMPLE_ROWS = 100
+_FIGURE = re.compile(r"(?i)\W*([a-z]{3} )?\d[\d\W]*( [a-z]{3})?|\W+|n/?a|nan|null|true|false|yes|no")
 Kind = Literal["text", "integer", "float", "boolean", "date", "local time", "instant", "list"]
 Skip = Callable[[int, str, str], None]
 """Takes the line, text and problem of a row that cannot be cut into cells."""
@@ -22,6 +24,11 @@ class Column:
     kind: Kind = "text"
     sample: Sequence[str] = field(default=(), compare=False)
     """Some of the first values, as trimmed text."""
+
+    @property
+    def holds_figures(self) -> bool:
+        """Whether it has amounts, counts or flags, as far as the first values show."""
+        return self.kind in ("integer", "float", "boolean") or all(map(_FIGURE.fullmatch, self.sample))
 
 
 class Sheet:

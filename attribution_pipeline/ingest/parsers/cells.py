@@ -62,7 +62,7 @@ def text(column: Column, nulls: Sequence[str] = DATABASE_NULLS) -> str:
     # Trimming every cell would take longer than reading the file.
     is_bare = f"{cell} BETWEEN '!' AND '~' AND ascii(({cell})[-1]) BETWEEN 33 AND 126"
     usual = sorted({it for it in column.sample if it.isascii() and it.isprintable()} - {*nulls})
-    is_usual = _among(cell, usual) if 0 < len(usual) <= _USUAL_VALUES else "false"
+    is_usual = among(cell, usual) if 0 < len(usual) <= _USUAL_VALUES else "false"
     return (
         f"CASE WHEN {is_usual} THEN {cell} "
         f"WHEN {is_bare} AND NOT {one_of(cell, filter(None, nulls))} THEN {cell} "
@@ -72,13 +72,24 @@ def text(column: Column, nulls: Sequence[str] = DATABASE_NULLS) -> str:
 
 def spelled(sql: str, words: Iterable[str]) -> str:
     """Whether the text is one of the words, in any case and with any spacing."""
-    squeezed = ["".join(word.lower().replace("_", " ").replace("-", " ").split()) for word in words]
-    return _among(f"replace(replace(replace(lower({sql}), ' ', ''), '_', ''), '-', '')", squeezed)
+    bare = ["".join(word.lower().replace("_", " ").replace("-", " ").split()) for word in words]
+    return among(f"replace(replace(replace(lower({sql}), ' ', ''), '_', ''), '-', '')", bare)
 
 
-def _among(sql: str, values: list[str]) -> str:
+def squeezed(sql: str) -> str:
+    """The text's letters and digits in lower case, as `names.plain` gives them."""
+    return f"regexp_replace(strip_accents(lower({sql})), '[^\\pL\\pN]', '', 'g')"
+
+
+def is_yes(column: Column) -> str:
+    """Whether a flag, or a time that stands for one, is set. Null if the cell is empty."""
+    cell = text(column, NO_VALUE)
+    return f"(NOT regexp_full_match(lower({cell}), {literal('[-0.: ]+|' + _NO.replace(',', '|'))}))"
+
+
+def among(sql: str, values: list[str]) -> str:
     """Not IN: DuckDB makes a join of a long one that every row meets, and a join loses the rows' order."""
-    return f"(list_position({literal(values)}, {sql}) IS NOT NULL)"
+    return f"(list_position({literal(values)}, {sql}) IS NOT NULL)" if values else "false"
 
 
 class Flags:

@@ -1,11 +1,11 @@
 """From the time on a zone's clocks to the instant."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import cache
 from itertools import groupby
-from zoneinfo import ZoneInfo
+from operator import itemgetter
 
-from attribution_pipeline.core.sql import literal
+from attribution_pipeline.core.sql import literal, scratch_database
 
 OWN_OFFSET = "%z"
 # Hours from UTC. CST, IST and BST each name several zones, so they are not read.
@@ -31,8 +31,12 @@ def shifted(clock_time: str, offset_seconds: float) -> str:
 @cache
 def _steady_spans(zone: str, year: int) -> list[tuple[datetime, datetime, float]]:
     """Runs of days without a clock change, those of this year first."""
-    offset_of = ZoneInfo(zone).utcoffset
-    noons = (datetime(year - 1, 1, 1, 12) + timedelta(day) for day in range(3 * 365))
-    runs = [(list(run), offset or timedelta()) for offset, run in groupby(noons, offset_of)]
-    spans = [(run[0], run[-1], offset.total_seconds()) for run, offset in runs]
+    noon = f"TIMESTAMP '{year - 1}-01-01 12:00' + to_days(n::INTEGER)"
+    offset = f"epoch(noon) - epoch(timezone({literal(zone)}, noon))"
+    with scratch_database() as db:
+        noons = db.execute(
+            f"SELECT {noon} AS noon, {offset} FROM range(3 * 365) days(n) ORDER BY n"
+        ).fetchall()
+    runs = [([noon for noon, _ in run], offset) for offset, run in groupby(noons, itemgetter(1))]
+    spans = [(run[0], run[-1], offset) for run, offset in runs]
     return sorted(spans, key=lambda span: not span[0].year <= year <= span[1].year)

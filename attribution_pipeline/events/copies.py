@@ -1,0 +1,64 @@
+"""Each event once, however many exports hold it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import mkdtemp
+
+import pyarrow as pa
+
+from attribution_pipeline.core.days import local_day
+from attribution_pipeline.core.sql import Database, literal, parquet_files, scratch_folder, statement
+from attribution_pipeline.events.files import LogFile
+from attribution_pipeline.events.log import Log, with_all_columns
+from attribution_pipeline.events.outcomes import COPY
+from attribution_pipeline.events.settling import register_exports, write_unless_empty
+from attribution_pipeline.settings import Settings
+
+COPIES_SCHEMA = pa.schema({"day": pa.date32(), "rows": pa.int64(), "revenue": pa.float64()})
+
+
+def without_copies(
+    db: Database, log: Log, files: Sequence[LogFile], settings: Settings
+) -> tuple[Log, pa.Table]:
+    """The settled log less the rows that another of the files supplies, and those rows' totals by day."""
+    traits, day = log.traits, local_day("occurred_at", settings.input.timezone)
+    rows = with_all_columns(log.rows, traits.columns, "file", "position")
+    found = [f"SELECT position FROM {rows} WHERE left_out = {literal(COPY)}"] * (
+        traits.has_orders and len(files) > 1
+    )
+    if _share_a_day(files if log.numbers is None else [files[it] for it in log.numbers]):
+        register_exports(db, files)
+        # A flag that is false says no more than one that a file lacks.
+        flags = ("is_", "date_", "starts_", "resumes_")
+        values = [f"{name} IS TRUE" if name.startswith(flags) else name for name in traits.columns]
+        # One export may know only the user, and the next one the device too.
+        both = "unnest(list_distinct([coalesce(visitor, ''), user_id]))"
+        query = statement(
+            __package__,
+            "copies",
+            rows=rows,
+            day=day,
+            ids=both if traits.has_logins else "coalesce(visitor, '')",
+            values=", ".join(values),
+            corrects=settings.input.corrections,
+            COPY=literal(COPY),
+        )
+        found.append(f"({query})")
+    copies = Path(mkdtemp(dir=scratch_folder(db)), "copies.parquet")
+    if found:
+        write_unless_empty(db, " UNION ALL ".join(found), copies)
+    if not copies.exists():
+        return log, COPIES_SCHEMA.empty_table()
+    totals = db.sql(f"""
+        SELECT {day} AS day, count(*) AS rows, coalesce(fsum(revenue), 0) AS revenue
+        FROM {rows} SEMI JOIN {parquet_files([copies])} USING (position) GROUP BY ALL ORDER BY ALL
+    """).to_arrow_table()
+    return log.then("FROM", f"ANTI JOIN {parquet_files([copies])} USING (position)"), totals.cast(
+        COPIES_SCHEMA
+    )
+
+
+def _share_a_day(files: Sequence[LogFile]) -> bool:
+    """An order list beside a log is the usual case, and they have no rows in common."""
+    days = [(file.reading.role, day) for file in files for day in file.days]
+    return len(set(days)) < len(days)

@@ -1,0 +1,125 @@
+"""Spend from several exports, in which a later one replaces an earlier one's figures."""
+
+from collections.abc import Sequence
+from itertools import product
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from attribution_pipeline.core.errors import InputError
+from attribution_pipeline.core.sql import Database, literal, statement
+from attribution_pipeline.events.exports import Export, recency
+from attribution_pipeline.events.grouping import platform_of
+from attribution_pipeline.ingest.platforms import platforms
+from attribution_pipeline.ingest.tables import SPEND_KEYS, Reading
+from attribution_pipeline.settings import Settings
+
+_ACCOUNTS = ("account", "advertiser", "customer")
+
+
+class SpendFile(NamedTuple):
+    rows: pa.Table
+    reading: Reading
+    export: Export
+
+
+class _Overlap(NamedTuple):
+    earlier: int
+    later: int
+    days: int
+    amount: float
+    agrees: bool
+    positions: list[int]
+
+
+def combine_spend(db: Database, files: Sequence[SpendFile], settings: Settings) -> tuple[pa.Table, list[str]]:
+    """The rows that stand, with each one's `platform`, and a remark on each file that gave way.
+
+    Rows of no spend fill a file's pauses, so that a day with no row is one that no file spans.
+    """
+    rows = pa.concat_tables(
+        file.rows.append_column("file", pa.repeat(number, len(file.rows)))
+        for number, file in enumerate(files)
+    )
+    db.register("spend_files", rows.append_column("position", pa.arange(0, len(rows))))
+    exporters = [platforms().get(file.reading.platform) for file in files]
+    db.register(
+        "spend_exports",
+        pa.table(
+            {
+                "file": range(len(files)),
+                "recency": recency([file.export for file in files]),
+                "exporter": pa.array([it and it.key for it in exporters], pa.string()),
+                "exporter_source": pa.array([it and it.source for it in exporters], pa.string()),
+            }
+        ),
+    )
+    overlaps = _overlaps(db, files, settings) if files[1:] else []
+    replaced = pa.array([position for it in overlaps for position in it.positions], pa.int64())
+    db.register("replaced_spend", pa.table({"position": replaced}))
+    query = statement(
+        __package__,
+        "spend_spans",
+        keys=", ".join(SPEND_KEYS),
+        platform=platform_of("coalesce(source, channel)"),
+    )
+    remarks = [
+        f"{files[it.later].export.name} replaces spend of {it.amount:,.2f} in {files[it.earlier].export.name}"
+        for it in overlaps
+        if it.amount
+    ]
+    return db.sql(query).to_arrow_table(), remarks
+
+
+def _overlaps(db: Database, files: Sequence[SpendFile], settings: Settings) -> list[_Overlap]:
+    kinds: dict[tuple[str, tuple[str, ...]], list[int]] = {}
+    for number, file in enumerate(files):
+        kinds.setdefault((file.reading.platform, tuple(file.reading.naming_columns)), []).append(number)
+    overlaps, choice = [], settings.input.overlapping_spend
+    for ((platform, ours), earlier), ((other, theirs), later) in product(kinds.items(), repeat=2):
+        names = _shared_names(ours, theirs)
+        if (platform and other and platform != other) or not (names or (platform and other)):
+            continue
+        keys = [
+            f"list_select(names, {[columns.index(it) + 1 for it in names]}::INTEGER[])"
+            for columns in (ours, theirs)
+        ]
+        query = statement(
+            __package__,
+            "spend_overlaps",
+            earlier=literal(earlier),
+            later=literal(later),
+            earlier_key=keys[0],
+            later_key=keys[1],
+        )
+        for overlap in map(_Overlap._make, db.execute(query).fetchall()):
+            old, new = files[overlap.earlier].export, files[overlap.later].export
+            is_version = old.name == new.name and not old.is_present
+            if choice == "add" and not is_version:
+                continue
+            if not (choice or is_version or overlap.agrees or _is_exported_again(old, new, names)):
+                raise InputError(
+                    f"{old.name} and {new.name} have different spend for the same rows on {overlap.days:,} "
+                    f"day{'s' * (overlap.days > 1)}, and nothing says whether they are of one account. If "
+                    f'{new.name} is a later export of it, set input.overlapping_spend = "replace". '
+                    "If they are of "
+                    'two accounts or platforms, set it to "add", or put the platforms in the files\' names.'
+                )
+            overlaps.append(overlap)
+    return overlaps
+
+
+def _shared_names(ours: Sequence[str], theirs: Sequence[str]) -> list[str]:
+    """What both files break their rows down by. A thing that has an id can be renamed."""
+    shared = [name for name in ours if name in theirs]
+    return [
+        it for it in shared if not {f"{it.removesuffix('name')}{end}" for end in ("id", "_id")} & {*shared}
+    ]
+
+
+def _is_exported_again(old: Export, new: Export, names: Sequence[str]) -> bool:
+    """Whether two files with unlike figures are still plainly of one account."""
+    if any(name.startswith(_ACCOUNTS) or name.endswith("id") for name in names):
+        return True
+    has_moved_on = (old.first, old.last) != (new.first, new.last) and names != ["channel"]
+    return old.series == new.series and (has_moved_on or old.has_version or new.has_version)
