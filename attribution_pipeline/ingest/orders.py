@@ -104,7 +104,7 @@ def status_column(source: Source, roles: Mapping[str, Column]) -> dict[str, str]
         by_name = " OR ".join(f"regexp_matches({it}, {literal(_WON)})" for it in statuses) or "NULL"
         tests[void] = [f"NOT coalesce({', '.join([*flags('won'), by_name])}, false)", *flags("cancelled")]
     else:
-        unconverted = [f"NOT {it}" for it in flags("conversion")]
+        unconverted = [f"NOT {it}" for it in flags("conversion") if source.role == "conversions"]
         tests[void] = say("cancelled", statuses + types) + flags("cancelled") + unconverted
     tests |= {REFUNDED: refunded, PLACED: [f"{it} IS NOT NULL" for it in statuses + flags("won")]}
     cases = [f"WHEN {' OR '.join(any_of)} THEN {literal(it)}" for it, any_of in tests.items() if any_of]
