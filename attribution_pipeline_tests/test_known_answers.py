@@ -16,8 +16,9 @@ def cases_in(*names):
     return [case for name in names for case in json.loads(Path(__file__).with_name(name).read_text("utf-8"))]
 
 
-# The data in all of them is invented. The platform cases have the columns of real exports.
-CASES = cases_in("cases.json", "export_cases.json", "platform_cases.json")
+# The data in all of them is invented. The platform cases have the columns of real exports, and the lookalikes
+# resemble something that they are not.
+CASES = cases_in("cases.json", "export_cases.json", "platform_cases.json", "lookalike_cases.json")
 IN_PROJECTS = [case for case in cases_in("export_cases.json") if "expect" in case] + [
     case for case in cases_in("platform_cases.json") if "expect" in case and len(case["files"]) > 2
 ]

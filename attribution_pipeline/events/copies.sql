@@ -34,7 +34,7 @@ WITH events AS NOT MATERIALIZED (
             event_id: min(split_part(event_id, chr(31), 1))
         }} AS version
     FROM shared
-    WHERE {corrects}
+    WHERE {corrects} AND NOT (id = '' AND date_only IS TRUE)
     GROUP BY file, day, occurred_at, id, kind
 ), restated AS (
     SELECT DISTINCT file, day, unnest(positions) AS position, standing.file AS later
@@ -42,13 +42,14 @@ WITH events AS NOT MATERIALIZED (
     WHERE standing.file <> file AND standing.size >= version.size AND NOT version.has_order
         AND coalesce(standing.event_id = version.event_id, true)
 ), spans AS (
-    SELECT file AS later, {day} AS day, min(occurred_at) AS first, max(occurred_at) AS last
+    SELECT file AS later, series, {day} AS day, min(occurred_at) AS first, max(occurred_at) AS last
     FROM events
     WHERE file IN (SELECT later FROM restated)
     GROUP BY ALL
 ), shared_hours AS (
-    SELECT file, day, min(first) AS first, max(last) AS last, count(DISTINCT position) AS restated
-    FROM restated JOIN spans USING (later, day)
+    SELECT file, day, min(first) AS first, max(last) AS last, count(DISTINCT position) AS restated,
+        bool_or(exports.series = spans.series) AS is_one_series
+    FROM restated JOIN spans USING (later, day) JOIN exports USING (file)
     GROUP BY ALL
 ), exported_again AS (
     -- A later export has nearly all that an earlier one has of their hours. Other files meet by chance.
@@ -58,7 +59,7 @@ WITH events AS NOT MATERIALIZED (
     ) USING (file, day)
     WHERE occurred_at BETWEEN first AND last
     GROUP BY ALL
-    HAVING any_value(restated) >= 0.9 * count(*)
+    HAVING any_value(restated) >= greatest(0.9 * count(*), if(any_value(is_one_series), 1, 2))
 ), corrected AS (
     SELECT position FROM restated SEMI JOIN exported_again USING (file, day)
 ), numbered AS (

@@ -5,7 +5,7 @@ WITH quarters AS (
         count(*) AS rows,
         fsum({revenue}) AS revenue,
         count(*) FILTER ({is_sale}) AS sales,
-        count(*) FILTER (is_conversion AND NOT ({is_sale} OR {is_touch})) AS unsold,
+        count(*) FILTER ({is_not_won}) AS not_won,
         min({place}) AS first,
         sum({hash}) AS hashes,
         sum({hash} % 2147483647 * {place}) AS placed,
@@ -20,7 +20,7 @@ SELECT
     -- Places count from the day's first row, so rows added or dropped on other days change nothing.
     md5(sum(hashes) || ' ' || sum(placed) - min(first) * sum(weight))[:16],
     sum(sales)::BIGINT,
-    sum(unsold)::BIGINT
+    sum(not_won)::BIGINT
 FROM quarters
 GROUP BY ALL
 ORDER BY ALL

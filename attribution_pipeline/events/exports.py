@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import date
 from pathlib import PurePath
 from typing import NamedTuple
+
+from attribution_pipeline.ingest.parsers.spellings import MONTHS
 
 _EARLIER = {"old", "original", "previous", "earlier", "before"}
 _LATER = {
@@ -20,9 +23,9 @@ _LATER = {
     "updated",
     "fixed",
 }
-_SERIAL = re.compile(
-    r"[a-z]|copy|week|wk|part|to|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*|early|late|first|second|third"
-)
+_MONTHS = MONTHS.split()
+_MONTH = "|".join(f"{it}|{it[:3]}" for it in _MONTHS)
+_SERIAL = re.compile(rf"[a-z]|copy|week|wk|part|to|{_MONTH}|early|late|first|second|third")
 
 
 class Export(NamedTuple):
@@ -42,6 +45,15 @@ class Export(NamedTuple):
         return tuple(it for it in self.words if it not in _EARLIER | _LATER and not _SERIAL.fullmatch(it))
 
     @property
+    def named_day(self) -> date:
+        """The last date in its name, which is often the day that it was made."""
+        days = [date.min]
+        for parts in re.findall(r"(20\d\d)[-_.]?(\d\d)[-_.]?(\d\d)", PurePath(self.name).name):
+            with suppress(ValueError):
+                days.append(date(*map(int, parts)))
+        return max(days)
+
+    @property
     def has_version(self) -> bool:
         """Whether the name says when the export was made, and does not just number it."""
         is_marked = re.search(r"\d{4}\D?\d\d\D?\d\d|\(\d+\)|v\d", self.name.lower())
@@ -51,7 +63,7 @@ class Export(NamedTuple):
 def recency(exports: Sequence[Export]) -> list[int]:
     """Each export's place from the earliest to the latest.
 
-    Words such as `old` and `corrected` decide, then the last day that it has, then its name.
+    Words such as `old` and `corrected` decide, then the last day in its rows or its name, then its name.
     """
     by_name = sorted(
         range(len(exports)), key=lambda it: (exports[it].is_present, _numbered(exports[it].name))
@@ -59,7 +71,7 @@ def recency(exports: Sequence[Export]) -> list[int]:
     keys, widest = {}, dict[tuple[str, ...], tuple[date, date]]()
     for place, number in enumerate(by_name):
         export = exports[number]
-        first, last = export.first or date.min, export.last or date.min
+        first, last = export.first or date.min, max(export.last or date.min, export.named_day)
         # A later number in a series may restate just some of the days of an earlier one.
         earlier_first, earlier_last = widest.get(export.series, (first, last))
         if earlier_first <= first and last <= earlier_last:
@@ -71,5 +83,8 @@ def recency(exports: Sequence[Export]) -> list[int]:
 
 
 def _numbered(name: str) -> str:
-    """Sorts 9 before 10, and `orders` before `orders (1)`."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), re.sub(r"(\.[a-z]\w*)+$", "", name.lower()))
+    """Sorts 9 before 10, March before April, and `orders` before `orders (1)`."""
+    stem = re.sub(r"(\.[a-z]\w*)+$", "", name.lower())
+    starts = [it[:3] for it in _MONTHS]
+    stem = re.sub(f"(?<![a-z])({_MONTH})(?![a-z])", lambda month: str(starts.index(month[0][:3]) + 1), stem)
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), stem)

@@ -16,10 +16,8 @@ from attribution_pipeline.core.sql import Database, literal, statement
 from attribution_pipeline.core.window import Window
 from attribution_pipeline.events.exports import Export
 from attribution_pipeline.events.log import Log, Traits, event_columns, with_all_columns
-from attribution_pipeline.ingest.tables import EVENT_COLUMNS, REFUND, Reading, is_sale
+from attribution_pipeline.ingest.tables import EVENT_COLUMNS, NOT_WON, REFUND, Reading, is_sale
 from attribution_pipeline.settings import Settings
-
-_TOUCH_SIGNS = {"channel": "channel IS NOT NULL", "is_visit": "is_visit"}
 
 
 @dataclass(frozen=True)
@@ -38,8 +36,7 @@ class DayTotals(NamedTuple):
     digest: str
     """Of the day's rows and their order, in a file that is stored."""
     sales: int = 0
-    unsold: int = 0
-    """Refunds, cancelled orders and deals that were not won."""
+    not_won: int = 0
 
 
 @dataclass(frozen=True)
@@ -53,8 +50,8 @@ class LogFile:
 
     @property
     def active_days(self) -> list[date]:
-        """Those with touches or sales. A late refund or an open deal's close date adds no day to the data."""
-        return [day for day, totals in self.days.items() if totals.rows > totals.unsold]
+        """An open deal's close date is only a forecast, so it adds no day to the data."""
+        return [day for day, totals in self.days.items() if totals.rows > totals.not_won]
 
 
 def log_inputs(logs: Sequence[object], orders: Sequence[object]) -> list[LogInput]:
@@ -153,7 +150,7 @@ def day_totals(
         rows=rows,
         revenue="revenue" if "revenue" in columns else "0.0::DOUBLE",
         is_sale=is_sale(columns),
-        is_touch=" OR ".join([test for name, test in _TOUCH_SIGNS.items() if name in columns] or ["false"]),
+        is_not_won=f"order_status = '{NOT_WON}'" if "order_status" in columns else "false",
         hash=f"hash({literal(' '.join(columns))}, {', '.join(columns)})" if with_digests else "0",
         place="position" if with_digests else "0",
         day=local_day("to_timestamp(quarter * 900)", settings.input.timezone),

@@ -15,7 +15,14 @@ WITH marked AS (
         OR hash(conversion_id) IN (SELECT hash(conversion_id) FROM marked GROUP BY ALL HAVING count(conversion_id) > 1)
         OR hash(event_id) IN (SELECT hash(event_id) FROM marked GROUP BY ALL HAVING count(event_id) > 1)
 ), delivered AS (
-    SELECT *, event_id IS NOT NULL AND recency < max(recency) OVER (PARTITION BY event_id) AS is_resent FROM in_doubt
+    -- Short event ids can start again in each file, so the amount or the instant must be the same too.
+    SELECT *, event_id IS NOT NULL AND recency < greatest(
+        max(recency) OVER (PARTITION BY event_id, occurred_at),
+        max(recency) OVER (
+            PARTITION BY event_id, if(strlen(split_part(event_id, chr(31), 1)) < {unique_length}, amount, 0)
+        )
+    ) AS is_resent
+    FROM in_doubt
 ), buyers AS (
     SELECT
         conversion_id, buyer, min(occurred_at) AS first_at, arg_min(amount, (occurred_at, position)) AS amount,
@@ -51,6 +58,15 @@ WITH marked AS (
             CASE WHEN item IS NULL THEN max(recency) OVER (PARTITION BY "order", is_refund, event_at) END
         ) AS is_copy
     FROM keyed
+), retried AS (
+    -- A purchase that follows a failed attempt places the order, though it has no status of its own.
+    SELECT * REPLACE (coalesce(status, CASE
+        WHEN occurred_at = min(occurred_at) FILTER (status IS NULL AND NOT is_refund) OVER (PARTITION BY "order")
+            AND occurred_at > min(occurred_at) OVER (PARTITION BY "order")
+        THEN {PLACED}
+    END) AS status)
+    FROM versioned
+    WHERE NOT is_copy
 ), judged AS (
     -- The last status of the whole order stands, and so does that of each item.
     SELECT *, list_filter(
@@ -62,8 +78,7 @@ WITH marked AS (
         ],
         lambda it: it IN ({CANCELLED}, {NOT_WON})
     )[1] AS voided
-    FROM versioned
-    WHERE NOT is_copy
+    FROM retried
 ), lined AS (
     SELECT
         *,
@@ -86,7 +101,7 @@ WITH marked AS (
             0,
             -fsum(amount ORDER BY amount) FILTER (is_refund),
             CASE WHEN bool_or(is_refund AND amount = 0) THEN gross END,
-            list_sum(list_sort(list(DISTINCT refunded) FILTER (is_line))),
+            fsum(refunded ORDER BY refunded) FILTER (is_line AND item IS NOT NULL),
             fsum(amount ORDER BY amount) FILTER (is_line AND status = {REFUNDED} AND refunded IS NULL),
             max(coalesce(refunded, CASE WHEN status = {REFUNDED} THEN coalesce(nullif(amount, 0), 'infinity') END))
                 FILTER (is_sale)

@@ -14,7 +14,9 @@ from attribution_pipeline.ingest.platforms import platforms
 from attribution_pipeline.ingest.tables import SPEND_KEYS, Reading
 from attribution_pipeline.settings import Settings
 
-_ACCOUNTS = ("account", "advertiser", "customer")
+_BY_CENTS, _BY_CREDITS = 0.03, 0.25
+"""How far a platform restates its figures: usually, and when it credits invalid clicks."""
+_ACCOUNTS = ("adaccount", "account", "advertiser", "customer")
 
 
 class SpendFile(NamedTuple):
@@ -28,7 +30,7 @@ class _Overlap(NamedTuple):
     later: int
     days: int
     amount: float
-    agrees: bool
+    difference: float
     positions: list[int]
 
 
@@ -97,13 +99,13 @@ def _overlaps(db: Database, files: Sequence[SpendFile], settings: Settings) -> l
             is_version = old.name == new.name and not old.is_present
             if choice == "add" and not is_version:
                 continue
-            if not (choice or is_version or overlap.agrees or _is_exported_again(old, new, names)):
+            if not (choice or is_version or _is_exported_again(old, new, names, overlap.difference)):
                 raise InputError(
                     f"{old.name} and {new.name} have different spend for the same rows on {overlap.days:,} "
                     f"day{'s' * (overlap.days > 1)}, and nothing says whether they are of one account. If "
                     f'{new.name} is a later export of it, set input.overlapping_spend = "replace". '
-                    "If they are of "
-                    'two accounts or platforms, set it to "add", or put the platforms in the files\' names.'
+                    'If they are of two accounts or platforms, set it to "add", '
+                    "or put the platforms in the files' names."
                 )
             overlaps.append(overlap)
     return overlaps
@@ -117,9 +119,15 @@ def _shared_names(ours: Sequence[str], theirs: Sequence[str]) -> list[str]:
     ]
 
 
-def _is_exported_again(old: Export, new: Export, names: Sequence[str]) -> bool:
-    """Whether two files with unlike figures are still plainly of one account."""
-    if any(name.startswith(_ACCOUNTS) or name.endswith("id") for name in names):
+def _is_exported_again(old: Export, new: Export, names: Sequence[str], difference: float) -> bool:
+    """Whether two files with the same rows are plainly of one account."""
+    is_one_series, has_moved_on = old.series == new.series, (old.first, old.last) != (new.first, new.last)
+    if not difference or (is_one_series and (old.has_version or new.has_version)):
         return True
-    has_moved_on = (old.first, old.last) != (new.first, new.last) and names != ["channel"]
-    return old.series == new.series and (has_moved_on or old.has_version or new.has_version)
+    if old.first is None:  # Totals with no dates could be of two periods.
+        return False
+    if difference <= _BY_CENTS or any(it.startswith(_ACCOUNTS) or it.endswith("id") for it in names):
+        return True
+    if difference <= _BY_CREDITS:
+        return is_one_series or has_moved_on
+    return is_one_series and has_moved_on and names != ["channel"]

@@ -15,6 +15,7 @@ from attribution_pipeline.events.exports import recency
 from attribution_pipeline.events.files import LogFile
 from attribution_pipeline.events.log import LOG_COLUMNS, ORDER_COLUMNS, Log, with_all_columns
 from attribution_pipeline.ingest import tables
+from attribution_pipeline.ingest.ids import UNIQUE_ID_LENGTH
 from attribution_pipeline.settings import Settings
 
 _MOST_BUYERS = 5
@@ -101,6 +102,7 @@ def settle(db: Database, log: Log, files: Sequence[LogFile], settings: Settings,
             rows=rows,
             most_buyers=_MOST_BUYERS,
             far=2**64,
+            unique_length=UNIQUE_ID_LENGTH,
             amounts_add_up=settings.input.line_items is not False,
             takes_refunds_off=settings.input.refunds == "net",
             **names,
@@ -118,6 +120,7 @@ def register_exports(db: Database, files: Sequence[LogFile]) -> None:
     columns = {
         "file": range(len(files)),
         "recency": recency([file.export for file in files]),
+        "series": [" ".join(file.export.series) for file in files],
         "is_list": [it.role == "conversions" for it in readings],
         "ids_per_user": ["journey_id" in it.roles and "conversion_id" not in it.roles for it in readings],
     }

@@ -18,11 +18,11 @@ SELECT
     later.file,
     count(DISTINCT ended.day),
     fsum(ended.spend),
-    -- Platforms restate by a little, and an export that is made before midnight has only part of its last day.
-    avg((
-        abs(ended.spend - later.spend) <= 0.25 * greatest(ended.spend, later.spend)
-        OR (is_last_day AND ended.spend < later.spend AND ended.day < (SELECT max(day) FROM later))
-    )::INTEGER) >= 0.5,
+    -- The usual difference. An export that is made before midnight has only part of its last day.
+    median(CASE
+        WHEN is_last_day AND ended.spend < later.spend AND ended.day < (SELECT max(day) FROM later) THEN 0
+        ELSE coalesce(abs(ended.spend - later.spend) / nullif(greatest(abs(ended.spend), abs(later.spend)), 0), 0)
+    END),
     flatten(list(positions))
 FROM ended ASOF JOIN later ON ended.day = later.day AND ended.key = later.key AND ended.recency < later.recency
 GROUP BY ALL

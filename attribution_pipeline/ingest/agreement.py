@@ -21,6 +21,13 @@ def check_together(readings: Iterable[Reading], settings: Settings) -> None:
     logs = [it for it in readings if it.columns and it.role == "events"]
     supply_orders = not (settings.input.conversions or any(it.role == "conversions" for it in readings))
     problems = [*_unmarked_conversions(logs)] if supply_orders else []
+    deals = [it for it in readings if it.unknown_stages]
+    if (
+        deals
+        and settings.input.converting_statuses is None
+        and not any(it.has_conversions for it in readings)
+    ):
+        problems.append(_no_won_stage(deals[0]))
     if settings.input.compare_files and not problems:
         problems += odd_files(readings, supply_orders)
     by = settings.channels.by
@@ -62,6 +69,14 @@ def no_known_conversion(logs: Sequence[Reading], is_sure: bool) -> InputError:
         f"{or_revenue * any(revenue.values())}.",
         # A column that was taken for events by mistake can hold anything.
         [listed, example] * (len(revenue) > len(events)),
+    )
+
+
+def _no_won_stage(deals: Reading) -> InputError:
+    return InputError(
+        f"{deals.name}: no deal is in a stage that is known as won. "
+        f"The stages are {', '.join(map(repr, deals.unknown_stages))}. "
+        f'Name those that convert, as in input.converting_statuses = ["{deals.unknown_stages[-1]}"].'
     )
 
 

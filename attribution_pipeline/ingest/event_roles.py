@@ -2,7 +2,7 @@
 
 import re
 
-from attribution_pipeline.ingest import lookalikes, orders
+from attribution_pipeline.ingest import lookalikes, orders, statuses
 from attribution_pipeline.ingest.formats.sheet import Column
 from attribution_pipeline.ingest.ids import id_roles
 from attribution_pipeline.ingest.names import plain
@@ -28,14 +28,14 @@ def event_roles(source: Source) -> dict[str, Column]:
     if not has_id:
         if source.fitting("spend") and not roles.keys() & {"revenue", "refunded", "conversion", "event"}:
             raise source.error("this looks like spend, not events", "Give it with --spend or input.spend.")
-        if not orders.lists_refunds(source, roles):
+        if not statuses.lists_refunds(source, roles):
             source.problems.append(source.missing("user_id"))
         roles["user_id"] = Column("", "NULL::VARCHAR")
     if source.role == "events" and not traffic and not roles.keys() & {"conversion", "event", "revenue"}:
         source.problems.append(source.missing("channel"))
     closed = (
         source.fitting("closed")
-        if orders.lists_deals(source, roles) and not source.is_set("timestamp")
+        if statuses.lists_deals(source, roles) and not source.is_set("timestamp")
         else []
     )
     roles["timestamp"] = closed[0] if closed else _timestamp(source)
@@ -46,7 +46,7 @@ def _touch_roles(source: Source, roles: dict[str, Column]) -> dict[str, Column]:
     found = source.columns("journey_id") | (source.columns("touch_type") or source.columns("clicked"))
     if "event" not in roles and len(events := source.fitting("event")) == 1:
         found["event"] = events[0]
-    for role, fits in (("sender", lookalikes.names_the_app), ("call", lookalikes.names_the_call)):
+    for role, fits in (("sender", lookalikes.names_the_sender), ("call", lookalikes.names_the_call)):
         if column := next(filter(fits, source.sheet.columns), None):
             found[role] = column
     if others := [it for it in source.fitting("conversion_time") if it.name != roles["timestamp"].name]:

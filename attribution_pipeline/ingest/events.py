@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from attribution_pipeline.core.days import clock_time
 from attribution_pipeline.core.sql import Database, literal
-from attribution_pipeline.ingest import ids, loading, orders, outcomes
+from attribution_pipeline.ingest import ids, loading, orders, outcomes, statuses
 from attribution_pipeline.ingest.agreement import no_known_conversion
 from attribution_pipeline.ingest.event_names import EventNames
 from attribution_pipeline.ingest.event_roles import event_roles
@@ -37,7 +37,9 @@ def read_events(db: Database, source: Source, table: str) -> Reading:
         if loader.has_leftovers:
             _reject_unreadable(loader)
         _mark_dates(loader, times)
-        notes = mark_touches(loader, events) + orders.finish_orders(loader)
+        notes = (
+            mark_touches(loader, events) + statuses.finish_statuses(loader) + orders.finish_amounts(loader)
+        )
         conversions = _summarise(loader, events)
         if conversions >= outcomes.TELLING and "channel" in loader.roles:
             _unmark_orders(loader)
@@ -67,7 +69,7 @@ def _load(loader: Loader) -> Times:
 
 
 def _texts(source: Source, roles: Mapping[str, Column]) -> dict[str, str]:
-    texts = ids.id_columns(source, roles) | orders.status_column(source, roles) | traffic_columns(roles)
+    texts = ids.id_columns(source, roles) | statuses.status_column(source, roles) | traffic_columns(roles)
     texts |= {role: text(roles[role], NO_ID) for role in ("journey_id", "currency", "item") if role in roles}
     texts |= {role: text(roles[role]) for role in ("touch_type", "detail", "sender") if role in roles}
     if names := [text(roles[role]) for role in ("event", "call") if role in roles and "event" in roles]:
@@ -85,7 +87,7 @@ def _fields(loader: Loader, times: Times) -> dict[str, Field]:
         fields["is_conversion"] = Field(roles["conversion"], Flags(may_count=is_count))
     if "clicked" in roles:
         fields["clicked"] = Field(roles["clicked"], Flags())
-    amounts = {role: roles[role] for role in ("revenue", "refunded", "quantity") if role in roles}
+    amounts = {role: roles[role] for role in ("revenue", "refunded", "kept", "quantity") if role in roles}
     numbers = loader.numbers(*amounts.values())
     return fields | {role: Field(column, numbers) for role, column in amounts.items()}
 
@@ -142,9 +144,8 @@ def _mark_conversions(loader: Loader, events: EventNames) -> None:
             "is_conversion", "is_conversion OR coalesce(revenue < 0 AND conversion_id IS NOT NULL, false)"
         )
     sold = events.meaning("conversion")
-    refunds, cancels = (
-        [it for it in events.meaning(kind) if it not in sold] for kind in ("refund", "cancelled")
-    )
+    refunds = [it for it in events.meaning("refund", "refunded") if it not in sold]
+    cancels = [it for it in events.meaning("cancelled") if it not in sold]
     cases = [f"WHEN {among('event', refunds)} THEN '{REFUND}'"] * bool(refunds)
     if cancels and "conversion_id" in roles:
         cases.append(f"WHEN {among('event', cancels)} AND conversion_id IS NOT NULL THEN '{CANCELLED}'")

@@ -12,6 +12,19 @@ from attribution_pipeline.settings.base import unknown
 from attribution_pipeline.settings.reading import Input
 
 NO_PLATFORM = "none"
+_OF_ORDERS = {
+    "orders",
+    "sales",
+    "payments",
+    "revenue",
+    "net",
+    "with",
+    "without",
+    "and",
+    "after",
+    "before",
+    "no",
+}
 _OTHER_PRODUCTS = re.compile(r"google.?(sheets?|analytics|drive)|meta.?data", re.IGNORECASE)
 
 
@@ -31,7 +44,7 @@ def hints_in(path: PurePath, settings: Input) -> NameHints:
     name = _OTHER_PRODUCTS.sub("", path.name)
     # A folder counts only if it is named for the platform and nothing else.
     folder = re.sub("ads$", "", plain(path.parent.name))
-    advertiser = ad_platform_in(name) or (ad_platform_in(folder) if folder else None)
+    advertiser = ad_platform_in(name) or (ad_platform_in(folder) if folder.isalpha() else None)
     words = set(re.findall("[a-z]+", name.lower()))
-    lists_refunds = bool(words & {"refund", "refunds", "returns"} and not words & {"orders", "with", "and"})
+    lists_refunds = bool(words & {"refund", "refunds", "returns"} and not words & _OF_ORDERS)
     return NameHints(chosen, advertiser, lists_refunds, "identifies" in words)

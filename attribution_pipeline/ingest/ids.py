@@ -13,11 +13,11 @@ from attribution_pipeline.ingest.sources import Source
 
 REPEATED_EVENT = "repeated event id"
 _PLACEHOLDERS = (
-    r"anon(ymous)?|guest|unknown|\(?(none|null|unset|not.?set)\)?|nil|undefined|n/?a|nan|false|missing|tbd"
-    r"|not logged in|\[object object\]|[-?–—]+|-1|0{8}[-0]*"
+    r"[(\[<#]?(anon(ymous)?|guest|unknown|none|null|unset|not.?set|not.?logged.?in|nil|undefined|n/?a|nan|false"
+    r"|missing|tbd|object object)[)\]>]?|[-?–—]+|-1|0{8}[-0]*"
 )
 _LONGEST_PLACEHOLDER = 15
-_UNIQUE_LENGTH = 16
+UNIQUE_ID_LENGTH = 16
 _TILLS = ("pos", "point of sale", "in store", "store", "retail", "till")
 _TILL_COLUMN = re.compile("(pos)?(register|terminal|till|cashier|employee|staff)(id|name|no|number)?")
 
@@ -30,7 +30,9 @@ def id_roles(source: Source) -> dict[str, Column]:
     if "device_id" in roles and source.role == "conversions":
         signs = [it for it in source.sheet.columns if it.kind != "list" and _marks_a_till(it)]
         roles |= {f"till_{place}": column for place, column in enumerate(signs)}
-    return roles | source.first_columns("event_id")
+    # In a list of orders, an event is more likely what the ticket was for.
+    has_own_ids = source.role == "conversions" and source.fitting("conversion_id")
+    return roles | ({} if has_own_ids else source.first_columns("event_id"))
 
 
 def _marks_a_till(column: Column) -> bool:
@@ -42,22 +44,17 @@ def id_columns(source: Source, roles: Mapping[str, Column]) -> dict[str, str]:
     people = [role for role in ("user_id", "device_id") if role in roles] or ["journey_id"]
     for role in people:
         _refuse_rounded(source, roles[role])
-    ids = {role: _id(source, roles[role]) for role in {*people, "email", "event_id"} & roles.keys()}
+    ids = {role: _id(source, roles[role]) for role in {*people, "email"} & roles.keys()}
     if "email" in ids:
         # Shops give their guests the customer number 0.
-        ids["user_id"] = f"coalesce(nullif({ids['user_id']}, '0'), {ids['email']})"
+        otherwise = "NULL" if source.role == "conversions" else ids["user_id"]
+        ids["user_id"] = f"coalesce(nullif({ids['user_id']}, '0'), {ids['email']}, {otherwise})"
     if tills := [_is_at_till(column) for role, column in roles.items() if role.startswith("till_")]:
         ids["device_id"] = f"if({' OR '.join(tills)}, NULL, {ids['device_id']})"
     if "user_id" not in ids:
         ids["user_id"] = ids.pop(people[0])
-    orders = [
-        f"nullif({_id(source, roles[it])}, '0')" for it in ("parent_id", "conversion_id") if it in roles
-    ]
-    if "conversion_id" in roles:
-        is_refund = f"contains({roles['revenue'].sql}::VARCHAR, '-')" if "parent_id" in roles else ""
-        ids["conversion_id"] = (
-            f"coalesce(if({is_refund}, {orders[0]}, NULL), {orders[1]})" if is_refund else orders[0]
-        )
+    for role in {"conversion_id", "parent_id", "event_id"} & roles.keys():
+        ids[role] = f"list_filter([{_id(source, roles[role])}], lambda id: trim(id, '0.') <> '')[1]"
     return dict(sorted(ids.items()))
 
 
@@ -100,17 +97,21 @@ def _refuse_rounded(source: Source, column: Column) -> None:
 
 def keep_each_event_once(loader: Loader) -> None:
     """Of the rows with one event id, the first stays."""
+    # A short id may only count one user's events, and an event has a row for each of its items.
+    scope = ["event_id", f"if(strlen(event_id) < {UNIQUE_ID_LENGTH}, user_id, NULL)"]
+    scope += [it for it in ("event", "item") if it in loader.columns]
+    loader.rewrite(
+        "event_id", f"CASE WHEN event_id IS NOT NULL THEN concat_ws(chr(31), {', '.join(scope)}) END"
+    )
     rows, different = loader.one("count(event_id), count(DISTINCT hash(event_id))")
-    if different * 5 < rows - 20:  # So few values name kinds of events, not single ones.
+    if different == rows:
+        return
+    orders = "conversion_id" if "conversion_id" in loader.columns else "NULL"
+    (of_orders,) = loader.one(f"count(DISTINCT (event_id, {orders})) FILTER (event_id IS NOT NULL)")
+    if of_orders > different or different * 5 < rows - 20:  # These name kinds of events, not single ones.
         loader.drop(["event_id"])
         del loader.reading.roles["event_id"]
         return
-    # A short id may only count one user's events, and an event has a row for each of its items.
-    scope = ", ".join(it for it in ("user_id", "event") if it in loader.columns)
-    scoped = f"if(strlen(event_id) < {_UNIQUE_LENGTH}, concat_ws(chr(31), event_id, {scope}), event_id)"
-    item = " || coalesce(chr(31) || item, '')" * ("item" in loader.columns)
-    loader.rewrite("event_id", f"CASE WHEN event_id IS NOT NULL THEN {scoped}{item} END")
-    if different < rows:
-        nth = "row_number() OVER (PARTITION BY event_id ORDER BY rowid)"
-        later = f"SELECT rowid FROM {loader.table} WHERE event_id IS NOT NULL QUALIFY {nth} > 1"
-        loader.set_aside(REPEATED_EVENT, f"rowid IN ({later})")
+    nth = "row_number() OVER (PARTITION BY event_id, is_conversion ORDER BY rowid)"
+    later = f"SELECT rowid FROM {loader.table} WHERE event_id IS NOT NULL QUALIFY {nth} > 1"
+    loader.set_aside(REPEATED_EVENT, f"rowid IN ({later})")

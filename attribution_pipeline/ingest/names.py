@@ -108,24 +108,30 @@ ROLES: dict[str, tuple[str, ...]] = {
         "(order|total)?(refund(ed|s)?|return(ed|s))(amount|value|total)(in)?(cents)?|(amount|total)refund(ed|s)",
         "refund(ed|s)?|returns",
     ),
+    "kept": ("currenttotal(price)?",),
     "item": (
         "(order)?line(item)?(id|no|number)|orderitemid",
         "(item|product|lineitem|variant)?sku|(item|product|variant)(id|code)|stockcode",
         "(item|product|lineitem)(name|title)?",
     ),
     "status": (
-        "(order|payment|(display)?financial|post|transaction|purchase|deal)?status|(order)?state",
+        "(order|payment|(display)?financial|post|transaction|purchase|refund|deal|opportunity)?"
+        "(status|state)(name|label)?",
+        "(deal)?outcome",
         "(deal|opportunity|pipeline|sales)?stage(name)?",
     ),
     "won": ("(hs)?(is)?(deal)?(closed)?won",),
     "cancelled": (
-        "(is)?(cancell?ed|void(ed)?|(fivetran)?deleted|failed|test)(order|flag)?",
+        "(is|was)?(cancell?ed|void(ed)?|(fivetran)?deleted|failed|test)(order|flag)?",
         f"(cancell?(ed|ation)|voided)({_WHEN}|date|on)|datecancell?ed",
     ),
-    "is_refunded": ("(is|was|fully)?(refunded|returned)",),
+    "is_refunded": ("(is|was|fully)?(refunded|returned)|refund",),
     "row_type": ("(transaction|order|record|row)?(type|kind)|event(name|type)?",),
     "parent_id": ("(parent|original)(order)?id",),
-    "closed": ("(deal)?won(time|date|at|on)|datewon", f"(deal)?clos(e|ed|ing)({_WHEN}|date|on)|dateclosed"),
+    "closed": (
+        "(deal)?won(time|date|at|on)|datewon",
+        f"(deal|actual)?clos(e|ed|ing)({_WHEN}|date|on)|dateclosed",
+    ),
     "currency": ("(order|account|transaction|site|tr)?currency(code)?|wahrung",),
     "conversion_id": (
         f"(ecommerce|tr|post)?{_ORDER}id",

@@ -12,18 +12,32 @@ from attribution_pipeline.core.window import Window
 from attribution_pipeline.ingest.formats.sheet import Column
 from attribution_pipeline.ingest.loading import Loader
 from attribution_pipeline.ingest.names import plain
-from attribution_pipeline.ingest.parsers.spellings import spelling_of
+from attribution_pipeline.ingest.parsers.spellings import MONTH_STARTS, spelling_of
 from attribution_pipeline.ingest.sources import Source
 
 MAX_PERIOD_DAYS = 3660
-_MONTH = r"[^\W\d]{3,9}\.?"
+_MONTH = rf"\b(?i:{re.sub(r'[?]P<[a-z]+>', '?:', MONTH_STARTS.pattern)})[^\W\d]*\.?"
 _DATE = re.compile(
     rf"\b(\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{{4}}|20\d{{6}}"
     rf"|{_MONTH} \d\d?,? \d{{4}}|\d\d?\.? (?:de )?{_MONTH},? (?:de )?\d{{4}}|{_MONTH} \d{{4}})"
 )
-# As in "Mar 1 - Mar 31, 2026" and "Mar 1 - 31, 2026".
-_SHORT_RANGE = re.compile(rf"({_MONTH}) (\d\d?) ?[-–] ?(?:({_MONTH}) )?(\d\d?),? (\d{{4}})")
-_NOT_THE_PERIOD = re.compile(r"(?i)generated|exported|downloaded|created|printed|completed|updated|as of|©")
+_TO = " ?(?:[-–—]|to) ?"
+# Ranges that give the year, or the month, only once, each with how to write it out.
+_SHORT_RANGES = {
+    rf"({_MONTH}) (\d\d?){_TO}({_MONTH}) (\d\d?),? (\d{{4}})": r"\1 \2 \5 - \3 \4 \5",
+    rf"({_MONTH}) (\d\d?){_TO}(\d\d?),? (\d{{4}})": r"\1 \2 \4 - \1 \3 \4",
+    rf"\b(\d\d? {_MONTH}){_TO}(\d\d? {_MONTH}),? (\d{{4}})": r"\1 \3 - \2 \3",
+    rf"\b(\d\d?){_TO}(\d\d?) ({_MONTH}),? (\d{{4}})": r"\1 \3 \4 - \2 \3 \4",
+    rf"({_MONTH}){_TO}({_MONTH}) (\d{{4}})": r"\1 \3 - \2 \3",
+} | {
+    rf"Q{number} (\d{{4}})": rf"{first} \1 - {last} \1"
+    for number, (first, last) in enumerate(
+        (("Jan", "Mar"), ("Apr", "Jun"), ("Jul", "Sep"), ("Oct", "Dec")), 1
+    )
+}
+_NOT_THE_PERIOD = re.compile(
+    r"(?i)(generated|exported|downloaded|created|printed|completed|updated|as of|©).*"
+)
 
 
 def period_roles(source: Source) -> dict[str, Column]:
@@ -47,9 +61,9 @@ def has_dates(column: Column) -> bool:
 
 def title_period(source: Source, order: str | None) -> Window | None:
     """Raises if the title's dates could be read in two ways. `order` is that of the file's other dates."""
-    title = " ; ".join(it for it in source.sheet.titles if not _NOT_THE_PERIOD.search(it))
-    title = _SHORT_RANGE.sub(lambda it: f"{it[1]} {it[2]} {it[5]} - {it[3] or it[1]} {it[4]} {it[5]}", title)
-    texts = [it for it in _DATE.findall(title) if spelling_of(it)][:2]
+    lines = [_dates_in(_NOT_THE_PERIOD.sub("", it)) for it in source.sheet.titles]
+    # A line with both ends outranks dates that stand alone.
+    texts = next((it for it in lines if it[1:]), [text for it in lines for text in it])[:2]
     periods = {period for it in ([order] if order else ["dmy", "mdy"]) if (period := _period(texts, it))}
     if len(periods) > 1:
         raise InputError(
@@ -57,6 +71,12 @@ def title_period(source: Source, order: str | None) -> Window | None:
             'first. Set input.date_order = "dmy" or "mdy".'
         )
     return next(iter(periods), None)
+
+
+def _dates_in(line: str) -> list[str]:
+    for pattern, written_out in _SHORT_RANGES.items():
+        line = re.sub(pattern, written_out, line)
+    return [it for it in _DATE.findall(line) if spelling_of(it)]
 
 
 def _period(texts: Sequence[str], order: str) -> Window | None:

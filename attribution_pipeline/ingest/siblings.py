@@ -1,6 +1,7 @@
 """Files that differ from the others of their kind so that touches, orders or revenue would vanish."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from attribution_pipeline.core.errors import InputError
@@ -11,6 +12,8 @@ from attribution_pipeline.ingest.tables import Reading
 _WAY_ON = "If the files are right as they are, set input.compare_files = false."
 _OF_TOUCHES = {"channel", "source", "medium", "source_medium", "url", "referrer"}
 _FIGURES = {"conversion", "revenue", "refunded"}
+_OF_ORDERS = {"revenue", "refunded", "status", "conversion_id"}
+_SALE_LIKE = re.compile("purchas|checkout|paid|sale|(order|payment).*(success|complet|confirm|placed)")
 _OTHERS = {"user_id", "device_id", "event", "status", "conversion_id"}
 
 
@@ -39,13 +42,16 @@ def _renamed_column(file: Reading, sibling: Reading, watched: set[str]) -> Input
     has_own_roles = bool(
         (file.roles.keys() - sibling.roles.keys()) & (_OF_TOUCHES | {"conversion", "event", "revenue"})
     )
-    if not lost or has_own_roles or len(own & theirs) * 2 <= len(theirs):
+    if file.roles.keys() & {"event", "conversion"} and not file.has_conversions:
+        lost = {role: name for role, name in lost.items() if role not in _OF_ORDERS}
+    sells_only = file.has_conversions and not file.other_events and not sibling.has_conversions
+    if not lost or has_own_roles or sells_only or len(own & theirs) * 2 <= len(theirs):
         return None
     new = {name: figures for name, figures in file.unknown_columns.items() if plain(name) not in theirs}
     for role, name in lost.items():
         alike = [it for it, figures in new.items() if figures == (role in _FIGURES) or role.endswith("_id")]
         # A file of another kind lacks several columns, and has as many of its own only by chance.
-        if alike and (len(theirs - own) == 1 or role in _OF_TOUCHES):
+        if alike and (len(theirs - own) == 1 or (role in _OF_TOUCHES and len(new) >= len(lost))):
             return InputError(
                 f"{file.name} has a column {alike[0]!r} where {sibling.name} has {name!r}, so its {role} "
                 f"would not be read. "
@@ -63,18 +69,19 @@ def _renamed_column(file: Reading, sibling: Reading, watched: set[str]) -> Input
 def _renamed_events(logs: Sequence[Reading]) -> Iterator[InputError]:
     """An event is suspect if it looks like a sale's, or has revenue in a file that sells nothing."""
     selling = [it for it in logs if it.has_conversions]
-    usual = {name for it in selling for name, revenue in it.other_events.items() if name or revenue}
+    files_with = Counter(
+        name for it in selling for name, revenue in it.other_events.items() if name or revenue
+    )
     sale = words_for("conversion")
     version = f"(new|old|web|app)?({sale})(v?\\d+|new|old|web|app)?"
     for file in logs if selling else ():
         for name, revenue in file.other_events.items():
             word = plain(name)
-            is_new_here = not file.has_conversions and name not in usual
-            is_harmless = re.fullmatch(f"{words_for('browsing')}|{words_for('visit')}", word)
-            is_version = re.fullmatch(version, word) and not re.fullmatch(sale, word)
-            if not is_harmless and (
-                (revenue > 0 and is_new_here) or (is_version and (revenue > 0 or is_new_here))
-            ):
+            if re.fullmatch(f"{words_for('browsing')}|{words_for('visit')}|{sale}", word):
+                continue
+            is_new_here = files_with[name] == file.has_conversions and len(selling) > file.has_conversions
+            signs = (revenue > 0) + (not file.has_conversions) + bool(_SALE_LIKE.search(word))
+            if (is_new_here and signs > 1) or (re.fullmatch(version, word) and (revenue > 0 or is_new_here)):
                 yield _unconverted(file, name, revenue, selling[0])
                 return
 

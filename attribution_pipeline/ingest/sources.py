@@ -48,13 +48,19 @@ class Source:
         names |= {plain(it.name.rpartition(".")[2]) for it in self.sheet.columns}
         writers = [it for it in platforms().values() if it.exports in _EXPORTS[self.role] and it.wrote(names)]
         if self.role != "spend":
-            return next(iter(writers), None)
+            # A shop's export has no channels, so a file that has them is a log with a shop's columns.
+            return next(
+                (
+                    it
+                    for it in writers
+                    if self.role != "events" or "channel" not in names or it.exports == "events"
+                ),
+                None,
+            )
         # Other platforms' reports can resemble one that has few signs, so the file's name goes first.
-        by_name = platforms().get(self.hints.ad_platform or "")
-        networks = [it for it in self.sheet.columns if re.search("network|place|platform", plain(it.name))]
-        return by_name or next(
-            filter(None, [*writers, *map(lookalikes.platform_of_networks, networks)]), None
-        )
+        if self.hints.ad_platform or any(map(lookalikes.lists_several_payees, self.sheet.columns)):
+            return platforms().get(self.hints.ad_platform or "")
+        return next(filter(None, [*writers, *map(lookalikes.platform_of_networks, self.sheet.columns)]), None)
 
     @contextmanager
     def gathering_problems(self) -> Iterator[None]:
@@ -122,8 +128,9 @@ class Source:
             return not is_bare or (
                 column.name.lower() == "name" and lookalikes.suits_a_bare_name(role, column)
             )
-        if role == "source" and self.role == "spend" and lookalikes.platform_of_networks(column):
-            return False
+        if role == "source" and self.role == "spend":
+            is_own_network = self.platform and "network" in plain(column.name)
+            return not (is_own_network or lookalikes.platform_of_networks(column))
         if role == "source" or (role == "channel" and (self.fitting("medium") or self.fitting("url"))):
             return not lookalikes.names_the_app(column)
         if role == "email" or (role == "user_id" and self.fitting("device_id")):

@@ -21,11 +21,14 @@ from attribution_pipeline.ingest.totals import MAYBE_TOTALS, unlabelled_totals
 from attribution_pipeline.ingest.traffic import traffic_columns, traffic_roles
 
 _CHANGEABLE = re.compile(
-    "status|state$|delivery|currency|date|time|budget|bid|attribution|indicator|ranking|result|updated|export"
+    "status|.state$|delivery|currency|date|time|budget|bid|attribution|indicator|ranking|result|updated|export"
     "|synced|^ends|^starts|note|comment|schedule|score"
 )
 """Columns that describe a row and can differ between two exports of it."""
-_ID = re.compile(".*(id|number)|account|customer|advertiser")
+_ID = re.compile(
+    r"(.*[^A-Za-z])?(?i:id|number|(ad)?account|customer|advertiser)"
+    r"|.*[a-z]I[dD]|(?i:(ad|adset|adgroup|account)id)"
+)
 _TOTAL_OF = r"(?i)^totals? (of \d|[-–] )"
 
 
@@ -65,7 +68,8 @@ def _load(db: Database, source: Source) -> Loader:
         source.first_columns("campaign_type") if source.platform and source.platform.campaign_types else {}
     )
     naming = keys | _other_naming_columns(source, roles)
-    labels = [it for it in source.sheet.columns if it.kind == "text" and not it.holds_figures]
+    texts_ = (it for it in source.sheet.columns if it.kind == "text" and not it.holds_figures)
+    labels = [it for it in texts_ if "status" in plain(it.name) or not _CHANGEABLE.search(plain(it.name))]
     others = {f"name_{place}": it for place, it in enumerate(naming.values())}
     others |= {f"label_{place}": it for place, it in enumerate(labels)}
     loader = Loader(
@@ -103,7 +107,7 @@ def _other_naming_columns(source: Source, roles: Mapping[str, Column]) -> dict[s
         and column not in roles.values()
         and not _CHANGEABLE.search(name)
         and (
-            _ID.fullmatch(name)
+            _ID.fullmatch(column.name)
             or (column.kind == "text" and not column.holds_figures and not periods.has_dates(column))
         )
     }

@@ -14,7 +14,7 @@ EVENT_COLUMNS = {
     "user_id": ("VARCHAR", "The person; the device, in a file that has no other id."),
     "device_id": ("VARCHAR", "The device, in a file that has both kinds of id."),
     "email": ("VARCHAR", "The person's email address, in a file that also has another id for them."),
-    "event_id": ("VARCHAR", "The event's own id; a short one is followed by its user and event."),
+    "event_id": ("VARCHAR", "The event's own id; then, to keep a short one apart, its user, event and item."),
     "occurred_at": ("TIMESTAMPTZ", "When it happened; the start of the day if only a date was given."),
     "date_only": ("BOOLEAN", "Only a date was given."),
     "channel": ("VARCHAR", "The file's own channel, as written."),
@@ -82,6 +82,8 @@ class Reading:
     conversion_events: list[str] = field(default_factory=list)
     other_events: dict[str, float] = field(default_factory=dict)
     """The commonest events that do not convert, each with its revenue. Without events the name is empty."""
+    unknown_stages: list[str] = field(default_factory=list)
+    """A list of deals' stages, if none of them is known as won or lost."""
     naming_columns: list[str] = field(default_factory=list)
     """What the `names` of a row of spend are the names of."""
     no_outcome: str = ""

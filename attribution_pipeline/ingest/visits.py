@@ -4,7 +4,7 @@ from attribution_pipeline.ingest import outcomes
 from attribution_pipeline.ingest.event_names import EventNames
 from attribution_pipeline.ingest.loading import Loader
 from attribution_pipeline.ingest.lookalikes import SERVERS
-from attribution_pipeline.ingest.parsers.cells import spelled, squeezed
+from attribution_pipeline.ingest.parsers.cells import squeezed
 
 
 def mark_touches(loader: Loader, events: EventNames) -> list[str]:
@@ -42,9 +42,9 @@ def _visit_marks(loader: Loader, events: EventNames) -> dict[str, str]:
 
     absent = [events.is_one("background")]
     if "sender" in names:
-        absent.append(f"{spelled('sender', SERVERS)} AND NOT {events.is_one('visit')}")
+        absent.append(f"regexp_matches(sender, '{SERVERS}') AND NOT {events.is_one('visit')}")
     if "order_status" in names:
-        absent.append(events.is_one("refund", "cancelled"))
+        absent.append(events.is_one("refund", "refunded", "cancelled"))
     is_visit = f"({' OR '.join(visits)}) AND NOT ({' OR '.join(absent)})"
     has_pages = names & {"session_id", "site"} or any(
         "page" in it.lower() or "screen" in it.lower() for it in events.meaning("visit")

@@ -2,10 +2,13 @@
 
 import json
 import re
+from datetime import datetime
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 
+from attribution_pipeline import attribute
 from attribution_pipeline_tests.projects import command
 
 TOUCHES = "email,timestamp,channel\na@x.example,2026-03-01 09:00,Email\n"
@@ -164,3 +167,15 @@ def test_an_email_address_in_the_wrong_cell_is_not_repeated():
     _, message = report({"t.csv": "user_id,timestamp,channel\nu,2026-03-01,A\nv,ann@x.example,A\n"}, code=2)
     assert "line 3" in message
     assert "ann@" not in message
+
+
+@pytest.mark.parametrize(
+    "refunded", [[None, 1.0], [False, True], [None, datetime(2026, 3, 5)], [[], [{"total": -20.0}]]], ids=str
+)
+def test_a_typed_column_of_refunds_is_read_by_its_type(refunded):
+    touches = pa.table({"user_id": ["a", "b"], "timestamp": ["2026-03-01"] * 2, "channel": ["A", "B"]})
+    orders = touches.drop_columns("channel").append_column("total", [[10, 20]])
+    credit = attribute(
+        touches, models="linear", conversions=orders.append_column("refunded", [refunded])
+    ).credit
+    assert credit[["conversions", "revenue"]].to_numpy().tolist() == [[1, 10], [1, 0]]

@@ -12,10 +12,12 @@ NO_ID = (*NULLS, "(not set)")
 NO_VALUE = (*NULLS, "NaT", "n/a", "na", "-", "--", "–", "—", ".")
 NO_NUMBER = tuple(marker for marker in NO_VALUE if marker.lower() != "nan")
 TOTALS = (
-    r"(?i)^((grand |sub)?totals?|sum|summe|gesamt(summe|ergebnis)?|totale?|合計|合计|总计|итого)\s*(:.*)?$"
+    r"(?i)^((grand |sub|daily |day )?totals?|sum|summe|gesamt(summe|ergebnis)?|totale?"
+    r"|合計|合计|总计|итого)\s*(:.*)?$"
 )
 _PADDING = literal(" \t\r\n\u00a0\u2009\u202f\u3000\u200b\ufeff")
 _USUAL_VALUES = 12
+_A_TIME = r".*20\d\d.*|1\d{9,}(\.\d+)?|\d\d?[./]\d\d?[./]\d\d( .*)?|4\d{4}(\.\d+)?"
 _YES = "true,t,yes,y,x,converted,conversion,purchase,purchased,ja,wahr,oui,vrai,si,sí,sim,verdadero"
 _NO = "false,f,no,n,nein,falsch,non,faux,não,falso"
 _NO += ",not converted,non converted,no conversion,non conversion,no purchase"
@@ -82,9 +84,12 @@ def squeezed(sql: str) -> str:
 
 
 def is_yes(column: Column) -> str:
-    """Whether a flag, or a time that stands for one, is set. Null if the cell is empty."""
-    cell = text(column, NO_VALUE)
-    return f"(NOT regexp_full_match(lower({cell}), {literal('[-0.: ]+|' + _NO.replace(',', '|'))}))"
+    """Whether a flag, or a time that stands for one, is set. Null if the cell says neither."""
+    yes = f"1([.,]0+)?|{_YES.replace(',', '|')}|cancell?ed|void(ed)?|refunded|won|{_A_TIME}"
+    no = f"0([.,]0+)?|{_NO.replace(',', '|')}|not .*|lost"
+    cell = f"lower({text(column)})"
+    is_set, is_unset = (f"{cell} SIMILAR TO {literal(it)}" for it in (yes, no))
+    return f"CASE WHEN {is_set} THEN true WHEN {is_unset} THEN false END"
 
 
 def among(sql: str, values: list[str]) -> str:

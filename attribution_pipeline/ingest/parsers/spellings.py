@@ -7,12 +7,12 @@ from zoneinfo import available_timezones
 
 from attribution_pipeline.ingest.parsers.zones import OFFSETS, OWN_OFFSET
 
-_MONTHS = "january february march april may june july august september october november december"
+MONTHS = "january february march april may june july august september october november december"
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
-_WORDS = {word: long for words, long in ((_MONTHS, "%B"), (_WEEKDAYS, "%A")) for word in words.split()}
+_WORDS = {word: long for words, long in ((MONTHS, "%B"), (_WEEKDAYS, "%A")) for word in words.split()}
 _WORDS |= {word[:3]: long.lower() for word, long in _WORDS.items()}
-# How the months begin in German, French, Spanish, Portuguese, Italian and Dutch.
-_OTHER_MONTHS = re.compile(
+# How the months begin in English, German, French, Spanish, Portuguese, Italian and Dutch.
+MONTH_STARTS = re.compile(
     r"(?P<jan>jan|jän|ene|gen)|(?P<feb>f[eé][bv])|(?P<mar>m[aä]r|mrz|maa|mrt)|(?P<apr>a[pbv]r)|(?P<may>ma[iyg]|mei)"
     r"|(?P<jun>jun|juin|giu)|(?P<jul>jul|juil|lug)|(?P<aug>aug|ao[uû]|ago)|(?P<sep>se[pt])|(?P<oct>o[ckut]t)"
     r"|(?P<nov>nov)|(?P<dec>d[eéi][cz])"
@@ -70,7 +70,7 @@ def _foreign_word(text: str) -> tuple[str, str]:
     if half := re.search(r"\b([ap])\.\s?m\.", text):
         return half[0], f"{half[1]}m"
     for word in re.findall(r"(?<![^\W\d]|/)[^\W\d]{3,9}(?![^\W\d])", text):
-        if word.lower() not in _WORDS and (found := _OTHER_MONTHS.match(word.lower())):
+        if word.lower() not in _WORDS and (found := MONTH_STARTS.match(word.lower())):
             return word, str(found.lastgroup)
     return "", ""
 
