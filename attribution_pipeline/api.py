@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from attribution_pipeline.request import Request
-from attribution_pipeline.results.findings import Findings
+from attribution_pipeline.results import readable
+from attribution_pipeline.results.analysis import Analysis
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,8 +40,14 @@ def attribute(
     named = {"model.order": order, "model.models": models, "model.intervals": intervals, "channels.by": by}
     overrides = {**(settings or {}), **{name: value for name, value in named.items() if value is not None}}
     file = Path(config) if config else None
-    request = Request(_listed(data), _listed(conversions), _listed(spend), file, overrides, start, end)
-    return Result(request.findings(keep_journeys=True))
+    request = Request(
+        {"events": _listed(data), "conversions": _listed(conversions), "spend": _listed(spend)},
+        file,
+        overrides,
+        start,
+        end,
+    )
+    return Result(request.analysis(keep_journeys=True))
 
 
 def _listed(data: object) -> Sequence[object]:
@@ -50,93 +57,93 @@ def _listed(data: object) -> Sequence[object]:
 class Result:
     """One window's results. Each table is a pandas frame, built when it is first used."""
 
-    def __init__(self, findings: Findings) -> None:
-        self._findings = findings
-        self.credit: pd.DataFrame = findings.credit.to_pandas(use_threads=False)
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis = analysis
+        self.credit: pd.DataFrame = analysis.credit.to_pandas(use_threads=False)
         """One row per model and channel."""
 
     @property
     def order(self) -> int:
         """The Markov model's order: the one chosen, if "auto" was asked for."""
-        return self._findings.attribution.order
+        return self._analysis.order
 
     @property
     def notes(self) -> list[str]:
         """What to know before using the figures."""
-        return self._findings.notes
+        return self._analysis.notes
 
     @property
     def readings(self) -> list[str]:
         """How each file was read."""
-        return self._findings.readings
+        return readable.readings(self._analysis)
 
     @cached_property
     def journeys(self) -> "pd.DataFrame":
         """One row per journey. Holds user ids."""
-        return self._findings.journeys().to_pandas()
+        return readable.journeys(self._analysis).to_pandas()
 
     @cached_property
     def paths(self) -> "pd.DataFrame":
         """One row per different path, with its conversions, revenue and non-conversions."""
-        return self._findings.paths().to_pandas()
+        return readable.paths(self._analysis).to_pandas()
 
     @cached_property
     def transitions(self) -> "pd.DataFrame":
         """One row per move between two states, with its count and probability."""
-        return self._findings.transitions().to_pandas()
+        return readable.transitions(self._analysis).to_pandas()
 
     @cached_property
     def removal_effects(self) -> "pd.DataFrame":
         """One row per removal model and channel."""
-        return self._findings.removal_effects().to_pandas()
+        return readable.removal_effects(self._analysis).to_pandas()
 
     @cached_property
     def ledger(self) -> "pd.DataFrame":
         """One row per conversion, model and channel. Holds user ids."""
-        return self._findings.ledger().to_pandas()
+        return readable.ledger(self._analysis).to_pandas()
 
     @cached_property
     def evaluation(self) -> "pd.DataFrame":
         """How well each order, and first and last touch, predict held-out journeys."""
-        return self._findings.attribution.evaluation.to_pandas()
+        return self._analysis.evaluation.to_pandas()
 
     @cached_property
     def reconciliation(self) -> "pd.DataFrame":
         """The rows and revenue read, used, and left out for each reason."""
-        return self._findings.reconciliation().to_pandas()
+        return readable.reconciliation(self._analysis).to_pandas()
 
     @cached_property
     def quarantine(self) -> "pd.DataFrame":
         """The unreadable rows that `input.on_bad_rows = "quarantine"` set aside."""
-        return self._findings.quarantine().to_pandas()
+        return readable.quarantine(self._analysis).to_pandas()
 
     def without(self, *channels: str | Sequence[str]) -> "pd.Series":
         """The conversions and revenue that the chain loses if these channels are removed together."""
         names = [name for item in channels for name in ([item] if isinstance(item, str) else item)]
-        return self._findings.without(names).to_pandas().iloc[0].rename(None)
+        return readable.without(self._analysis, names).to_pandas().iloc[0].rename(None)
 
     def sequences(self, top: int = 20) -> "pd.DataFrame":
         """The states with the largest removal effects: at order 2 and up, sequences of channels."""
-        return self._findings.sequences(top).to_pandas()
+        return readable.sequences(self._analysis, top).to_pandas()
 
     def to_html(self) -> str:
         """The report, as one page that needs no network."""
         from attribution_pipeline.report.page import render_page
 
-        return render_page(self._findings)
+        return render_page(self._analysis)
 
     def save(self, folder: str | PathLike[str], ledger: bool = False) -> Path:
         """Write the page, the CSV files and the workbook, and return the page's path."""
         from attribution_pipeline.report.exports import write_report
 
-        return write_report(self._findings, Path(folder), ledger)
+        return write_report(self._analysis, Path(folder), ledger)
 
     def __repr__(self) -> str:
         from attribution_pipeline.report.terminal import as_text
 
-        return as_text(self._findings)
+        return as_text(self._analysis)
 
     def _repr_html_(self) -> str:
         from attribution_pipeline.report.notebook import as_html
 
-        return as_html(self._findings)
+        return as_html(self._analysis)

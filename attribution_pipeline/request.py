@@ -8,64 +8,69 @@ from pathlib import Path
 from typing import Any
 
 from attribution_pipeline.core.errors import InputError
-from attribution_pipeline.ingest import list_inputs
+from attribution_pipeline.ingest.files import ROLES, Role, find_inputs
 from attribution_pipeline.oneoff.analysis import Inputs, analyse
-from attribution_pipeline.results.findings import Findings
-from attribution_pipeline.settings import SETTINGS_FILE, load_settings
+from attribution_pipeline.results.analysis import Analysis
+from attribution_pipeline.settings import SETTINGS_FILE, Settings, load_settings
 
 
 @dataclass(frozen=True)
 class Request:
-    """The first three hold frames, or names of files, folders and globs."""
-
-    events: Sequence[object]
-    conversions: Sequence[object]
-    spend: Sequence[object]
+    inputs: Mapping[Role, Sequence[object]]
+    """Frames, or names of files, folders and globs."""
     config: Path | None
     overrides: Mapping[str, Any]
     first: date | str | None
     last: date | str | None
 
-    def findings(self, keep_journeys: bool) -> Findings:
+    def analysis(self, keep_journeys: bool) -> Analysis:
         first, last = _day(self.first), _day(self.last)
         if project := self._project():
-            from attribution_pipeline.pipeline.reports import range_findings
+            from attribution_pipeline.defs.assets import ASSETS
+            from attribution_pipeline.pipeline.reports import range_analysis
 
-            return range_findings(project, self.overrides, first, last)
-        if not (self.events or self.config):
+            return range_analysis(project, ASSETS, self.overrides, first, last)
+        if not (self.inputs["events"] or self.config):
             raise InputError("Name an event log, a path table or a project's folder.")
         settings = load_settings(self.config, self.overrides)
-        base = self.config.parent if self.config else Path()
-        skipped: dict[str, str] = {}
-        inputs = Inputs(
-            _found(self.events, settings.input.events, base, skipped),
-            _found(self.conversions, settings.input.conversions, base, skipped),
-            _found(self.spend, settings.input.spend, base, skipped),
-            skipped,
+        return analyse(self._inputs(settings), settings, first, last, keep_journeys)
+
+    def _inputs(self, settings: Settings) -> Inputs:
+        """What is given for a role stands in for what the settings name."""
+        base = (self.config.parent if self.config else Path()).absolute()
+        names = {
+            role: _names(self.inputs[role]) if self.inputs[role] else getattr(settings.input, role)
+            for role in ROLES
+        }
+        found = find_inputs(
+            names,
+            {role: Path.cwd() if self.inputs[role] else base for role in ROLES},
+            base / "warehouse" if self.config else None,
         )
-        return analyse(inputs, settings, first, last, keep_journeys)
+        for role in ROLES:
+            # A project's folder for spend may still be empty.
+            if names[role] and not found.files[role] and (self.inputs[role] or role != "spend"):
+                raise InputError(
+                    f"No data file matches {', '.join(map(str, names[role]))}. Check the name and the folder."
+                )
+        frames = {
+            role: [it for it in self.inputs[role] if not isinstance(it, str | PathLike)] for role in ROLES
+        }
+        return Inputs({role: [*found.files[role], *frames[role]] for role in ROLES}, found.skipped)
 
     def _project(self) -> Path | None:
-        names = [Path(item) for item in self.events if isinstance(item, str | PathLike)]
-        project = next((name for name in names if (name / SETTINGS_FILE).is_file()), None)
-        if project and (self.events[1:] or self.conversions or self.spend or self.config):
+        project = next(
+            (name for name in _names(self.inputs["events"]) if (name / SETTINGS_FILE).is_file()), None
+        )
+        if project and (sum(map(len, self.inputs.values())) > 1 or self.config):
             raise InputError(
                 f"{project} is a project, whose inputs are set in {SETTINGS_FILE}. Give it alone."
             )
         return project
 
 
-def _found(
-    given: Sequence[object], configured: Sequence[str], base: Path, skipped: dict[str, str]
-) -> list[object]:
-    items, base = (given, Path()) if given else (configured, base)
-    names = [Path(item) for item in items if isinstance(item, str | PathLike)]
-    listing = list_inputs(names, base.absolute())
-    files = listing.files
-    skipped |= {path.name: reason for path, reason in listing.skipped.items()}
-    if names and not files:
-        raise InputError(f"No data file matches {', '.join(map(str, names))}. Check the name and the folder.")
-    return [*files, *(item for item in items if not isinstance(item, str | PathLike))]
+def _names(items: Sequence[object]) -> list[Path]:
+    return [Path(item) for item in items if isinstance(item, str | PathLike)]
 
 
 def _day(day: date | str | None) -> date | None:

@@ -13,12 +13,14 @@ from attribution_pipeline import ingest
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.window import Window
 from attribution_pipeline.events.files import data_window, log_inputs
+from attribution_pipeline.events.strays import stray_days, usual_span
 from attribution_pipeline.execution import open_engine
+from attribution_pipeline.ingest.files import ROLES, Role, find_inputs
 from attribution_pipeline.settings import SETTINGS_FILE, Settings, load_settings
 from attribution_pipeline.settings.template import settings_file
 from attribution_pipeline.simulate import simulate
 
-_DROP_FOLDERS = ("events", "spend")
+_DROP_FOLDERS: tuple[Role, ...] = ("events", "spend")
 _SAMPLE_USERS = 7_000
 _SAMPLE_DAYS = Window(date(2026, 1, 1), date(2026, 3, 1))
 _SAMPLE_NOTE = (
@@ -27,7 +29,7 @@ _SAMPLE_NOTE = (
 
 
 def create_project(
-    folder: Path, sample: bool, inputs: Mapping[str, Sequence[str]], overrides: Mapping[str, Any]
+    folder: Path, sample: bool, inputs: Mapping[Role, Sequence[str]], overrides: Mapping[str, Any]
 ) -> Iterator[str]:
     """`inputs` has each role's files, folders and globs, which stay where they are. Yields what to say."""
     taken = [SETTINGS_FILE, *(_DROP_FOLDERS if sample else ())]
@@ -42,8 +44,9 @@ def create_project(
     hints: dict[str, str] = {}
     days = _SAMPLE_DAYS if sample else None
     if inputs["events"]:
-        days, hints = _inspect(inputs, settings)
+        days, hints, remarks = _inspect(inputs, settings)
         yield f"Found events from {days}, with {', '.join(f'{k[8:]} = {v}' for k, v in hints.items())}."
+        yield from remarks
     chosen |= {"input.timezone": settings.input.timezone, "schedule.start": _start(days, settings)}
     chosen |= {"schedule.end": _SAMPLE_DAYS.last} if sample else {}
     given = settings.model_dump(exclude_unset=True)
@@ -72,8 +75,11 @@ def _pattern(name: str, folder: Path) -> str:
     return (path.relative_to(base) if path.is_relative_to(base) else path).as_posix()
 
 
-def _inspect(inputs: Mapping[str, Sequence[str]], settings: Settings) -> tuple[Window, dict[str, str]]:
-    logs, orders = (ingest.list_inputs(inputs[role], Path.cwd()).files for role in ("events", "conversions"))
+def _inspect(
+    inputs: Mapping[Role, Sequence[str]], settings: Settings
+) -> tuple[Window, dict[str, str], list[str]]:
+    found = find_inputs(inputs, dict.fromkeys(ROLES, Path.cwd())).files
+    logs, orders = found["events"], found["conversions"]
     if not logs:
         raise InputError(
             f"No data file matches {', '.join(inputs['events'])}. Check the name and the folder."
@@ -81,9 +87,9 @@ def _inspect(inputs: Mapping[str, Sequence[str]], settings: Settings) -> tuple[W
     with open_engine(settings, heavy=False) as engine:
         _, files = engine.read(log_inputs(logs, orders))
     ingest.check_together([file.reading for file in files], settings)
-    return data_window(files), {
-        f"columns.{role}": it for file in files[::-1] for role, it in file.reading.roles.items()
-    }
+    hints = {f"columns.{role}": it for file in files[::-1] for role, it in file.reading.roles.items()}
+    days = usual_span(files) or data_window(files)
+    return days, hints, [*stray_days(files, days)]
 
 
 def _start(days: Window | None, settings: Settings) -> date:

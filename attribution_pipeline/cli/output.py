@@ -11,7 +11,8 @@ import pyarrow as pa
 from attribution_pipeline.core.names import channel_key
 from attribution_pipeline.core.progress import working
 from attribution_pipeline.core.text import printable
-from attribution_pipeline.results.findings import Findings
+from attribution_pipeline.results import readable
+from attribution_pipeline.results.analysis import Analysis
 from attribution_pipeline.results.reconciliation import LEFT_OUT, READ, USED
 
 
@@ -20,35 +21,35 @@ def say(line: str) -> None:
 
 
 def show(
-    findings: Findings,
+    analysis: Analysis,
     style: str = "table",
     without: str | None = None,
     out: Path | None = None,
     ledger: bool = False,
 ) -> None:
     with working("Crediting channels"):
-        channels = findings.attribution.evidence.paths.channels
-        lost = None if without is None else findings.without(_names(without, {*channels}))
-        result = _formatted(findings, lost, style)
+        channels = analysis.evidence.paths.channels
+        lost = None if without is None else readable.without(analysis, _names(without, {*channels}))
+        result = _formatted(analysis, lost, style)
     page = None
     if out:  # Before anything is printed, so that a closed pipe cannot cost the files.
         from attribution_pipeline.report.exports import write_report
 
         with working("Writing the report"):
-            page = write_report(findings, out, ledger)
-    for line in findings.readings:
+            page = write_report(analysis, out, ledger)
+    for line in readable.readings(analysis):
         say(f"Read {line}")
-    for line in _reconciliation(findings):
+    for line in _reconciliation(analysis):
         say(line)
     click.echo(result)
-    for note in findings.notes:
+    for note in analysis.notes:
         say(f"Note: {note}")
     if page:
         say(f"Report: {page}")
 
 
-def _formatted(findings: Findings, lost: pa.Table | None, style: str) -> bytes:
-    table = findings.credit if lost is None else lost
+def _formatted(analysis: Analysis, lost: pa.Table | None, style: str) -> bytes:
+    table = analysis.credit if lost is None else lost
     if style == "json":
         return json.dumps(table.to_pylist(), indent=1, default=str, allow_nan=False).encode()
     if style == "csv":
@@ -58,7 +59,7 @@ def _formatted(findings: Findings, lost: pa.Table | None, style: str) -> bytes:
         return printable(data.decode(), lines=True).encode() if sys.stdout.isatty() else data
     from attribution_pipeline.report.terminal import as_text, without_text
 
-    text = as_text(findings) if lost is None else without_text(lost)
+    text = as_text(analysis) if lost is None else without_text(lost)
     return text.encode("utf-8" if sys.stdout.isatty() else sys.stdout.encoding, "replace")
 
 
@@ -73,8 +74,8 @@ def _names(text: str, keys: Collection[str]) -> list[str]:
     return [name for name in names if name] or [text]
 
 
-def _reconciliation(findings: Findings) -> Iterator[str]:
-    lines = findings.attribution.evidence.reconciliation
+def _reconciliation(analysis: Analysis) -> Iterator[str]:
+    lines = analysis.evidence.reconciliation
     read, used, left = (sum(it.rows for it in lines if it.status == of) for of in (READ, USED, LEFT_OUT))
     reasons = "; ".join(f"{it.rows:,} {it.reason}" for it in lines if it.status == LEFT_OUT and it.rows)
     yield f"Rows: {read:,} read, {used:,} used, {left:,} left out{f' ({reasons})' if reasons else ''}."

@@ -1,16 +1,21 @@
 """The commands that work on a project."""
 
 import os
+import runpy
 import signal
 import sys
+import warnings
 from datetime import datetime
+from functools import partial
 from pathlib import Path
+from threading import Thread
 from typing import TYPE_CHECKING
 
 import click
 
 if TYPE_CHECKING:
     from attribution_pipeline.core.window import Window
+    from attribution_pipeline.ingest.files import Role
     from attribution_pipeline.warehouse.project import Project
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -19,6 +24,7 @@ _project = click.argument("folder", metavar="[DIR]", type=_FOLDER, required=Fals
 _accept_removals = click.option(
     "--accept-removals", is_flag=True, help="Let rows that no file holds any more go."
 )
+_host = click.option("--host", default="127.0.0.1", help="There is no login: think before you change this.")
 _format = click.option(
     "--format", "style", type=click.Choice(["table", "csv", "json"]), default="table", help="Of stdout."
 )
@@ -50,7 +56,11 @@ def init(
     from attribution_pipeline.scaffold import create_project
     from attribution_pipeline.settings import parse_assignments
 
-    inputs = {"events": [*first_file, *files], "conversions": [*conversions], "spend": [*spend]}
+    inputs: dict[Role, list[str]] = {
+        "events": [*first_file, *files],
+        "conversions": [*conversions],
+        "spend": [*spend],
+    }
     for line in create_project(folder, sample, inputs, parse_assignments(assignments)):
         say(line)
 
@@ -83,24 +93,46 @@ def backfill(
 
 @click.command(context_settings={"show_default": True})
 @_project
-@click.option("--host", default="127.0.0.1", help="The UI has no login: think before you change this.")
+@_host
 @click.option("--port", "-p", type=click.IntRange(1, 65535), default=3000, help="The UI's port.")
 def ui(folder: Path | None, host: str, port: int) -> None:
     """Open Dagster's UI, and run the schedule and the sensor."""
     project = _open(folder)
+    from attribution_pipeline.cli.output import say
     from attribution_pipeline.defs import build_definitions
+    from attribution_pipeline.defs.assets import ASSETS
     from attribution_pipeline.defs.instance import dagster_home
+    from attribution_pipeline.pipeline.building import Pipeline
+    from attribution_pipeline.pipeline.serving import page_server
 
     build_definitions(project.folder)  # Bad settings are told here, and not in a traceback later.
-    home = dagster_home(project)
+    with Pipeline(project, ASSETS).writing(say):  # An upgrade also extends Dagster's own settings.
+        home = dagster_home(project)
+    Thread(target=page_server(project, ASSETS, host).serve_forever, daemon=True).start()
     os.environ.update(ATTRIBUTION_PROJECT=str(project.folder), DAGSTER_HOME=str(home))
+    say(f"The newest window's answer will be at http://{host}:{port}/assets/latest_report")
     # `dagster dev` advertises its successor, which needs another project layout.
-    os.environ.setdefault("PYTHONWARNINGS", "ignore:Function `dev_command`")
+    warnings.filterwarnings("ignore", "Function `dev_command`")
     # A shell's background jobs ignore SIGINT, and Dagster would then ignore SIGTERM too.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     os.chdir(home)
-    options = ["--workspace", "workspace.yaml", "--host", host, "--port", str(port)]
-    os.execv(sys.executable, [sys.executable, "-m", "dagster", "dev", *options])
+    sys.argv = ["dagster", "dev", "--workspace", "workspace.yaml", "--host", host, "--port", str(port)]
+    runpy.run_module("dagster", run_name="__main__")
+
+
+@click.command(context_settings={"show_default": True})
+@_project
+@_host
+def pages(folder: Path | None, host: str) -> None:
+    """Serve the windows' pages that Dagster links to, where `attribution ui` is not running."""
+    from attribution_pipeline.cli.output import say
+    from attribution_pipeline.defs.assets import ASSETS
+    from attribution_pipeline.pipeline.serving import page_server
+
+    project = _open(folder)
+    with page_server(project, ASSETS, host) as server:
+        say(f"Serving each window's page at {project.pages_url}/YYYY-MM-DD")
+        server.serve_forever()
 
 
 def _open(folder: Path | None) -> "Project":
@@ -114,33 +146,23 @@ def _build(
     project: "Project", windows: "Window | None", rebuild: bool, accept_removals: bool, style: str
 ) -> None:
     from attribution_pipeline.cli.output import say, show
-    from attribution_pipeline.pipeline.planning import plan
-    from attribution_pipeline.pipeline.reports import (
-        latest_window,
-        no_window,
-        unreported_days,
-        window_findings,
-    )
-    from attribution_pipeline.warehouse.pages import page_of
+    from attribution_pipeline.defs.assets import ASSETS
+    from attribution_pipeline.defs.launching import refresh_if_needed
+    from attribution_pipeline.pipeline.building import Pipeline
+    from attribution_pipeline.pipeline.reports import last_window, no_window, unreported_days, window_analysis
+    from attribution_pipeline.report.exports import write_report
+    from attribution_pipeline.warehouse.pages import is_current, page_of, publish
 
-    with project.writing(say, remake_views=rebuild) as store:
-        work = plan(project, store, windows, rebuild, accept_removals)
-        if work.steps:
-            from attribution_pipeline.defs.instance import open_instance
-            from attribution_pipeline.defs.location import Location
-            from attribution_pipeline.defs.refreshing import run_plan
-
-            with open_instance(project) as instance:
-                run_plan(Location(project.folder), project, work, instance, say)
-        else:
-            say("Everything is up to date.")
-        store.forget()
-        if not (last := windows.last if windows else latest_window(store, work.recipes)):
-            say(no_window(project, work.recipes))
+    pipeline = Pipeline(project, ASSETS)
+    with pipeline.writing(say, remake_views=rebuild):
+        refresh_if_needed(pipeline, windows, rebuild, accept_removals, say)
+        if not (last := last_window(pipeline.recipes, windows)):
+            say(no_window(pipeline.recipes))
             return
-        findings = window_findings(project, store, work.recipes, last, history=False)
-    show(findings, style)
-    for note in unreported_days(project, work.recipes):
+        with window_analysis(pipeline, last) as analysis:
+            if not is_current(pipeline.store, last):
+                publish(pipeline.store, last, partial(write_report, analysis))
+            show(analysis, style)
+    for note in unreported_days(pipeline.recipes):
         say(f"Note: {note}")
-    if page_of(project, last).exists():
-        say(f"Page: {page_of(project, last)}")
+    say(f"Page: {page_of(pipeline.store, last)}")

@@ -52,7 +52,7 @@ def report(
     named = {"model.order": order, "model.models": models, "channels.by": by}
     overrides = parse_assignments(assignments) | {key: it for key, it in named.items() if it is not None}
     overrides |= {"model.intervals": False} if no_intervals else {}
-    findings = Request(files, conversions, spend, config, overrides, first, last).findings(
-        keep_journeys=False
+    request = Request(
+        {"events": files, "conversions": conversions, "spend": spend}, config, overrides, first, last
     )
-    show(findings, style, without, out, ledger)
+    show(request.analysis(keep_journeys=False), style, without, out, ledger)

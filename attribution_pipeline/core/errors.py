@@ -46,9 +46,13 @@ def each_despite_problems(steps: Iterable[Callable[[], T]]) -> list[T]:
     return results
 
 
+class LostConnectionError(InputError):
+    """Nothing is wrong with the input, so trying again can help."""
+
+
 @contextmanager
 def explaining_resources() -> Iterator[None]:
-    """A full disk, a forbidden folder or too little memory is no bug, so it gets a message."""
+    """A full disk, too little memory or a lost connection is no bug, so it gets a message."""
     try:
         yield
     except BrokenPipeError:
@@ -56,8 +60,17 @@ def explaining_resources() -> Iterator[None]:
     except Exception as error:
         # By name, so that this module need not import DuckDB or SQLAlchemy.
         kind, cause = type(error).__name__, str(error).partition("\n")[0].rstrip(".")
+        if kind == "InterruptException" or cause == "Query interrupted":
+            raise KeyboardInterrupt from None
         if isinstance(error, MemoryError) or kind == "OutOfMemoryException":
             raise InputError(f"Out of memory or scratch space: {cause}. {_MEMORY_REMEDY}") from None
+        is_remote_database = kind == "OperationalError" and "sqlite" not in cause
+        if (
+            isinstance(error, ConnectionError | TimeoutError)
+            or kind == "CommClosedError"
+            or is_remote_database
+        ):
+            raise LostConnectionError(f"A connection was lost: {cause}. Try again.") from None
         if isinstance(error, OSError) or kind in ("IOException", "OperationalError"):
             raise InputError(
                 f"{cause}. Check the free disk space and the permissions, and try again."

@@ -7,10 +7,11 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import duckdb
+
+from attribution_pipeline.core.scratch import private_folder
 
 Database = duckdb.DuckDBPyConnection
 OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False}
@@ -22,12 +23,8 @@ def connect(
 ) -> Iterator[Database]:
     """An in-memory database that downloads nothing and spills only to a private folder."""
     limits = {"memory_limit": memory_bytes and f"{memory_bytes}B", "threads": threads}
-    if scratch_dir:
-        scratch_dir.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix="attribution-", dir=scratch_dir, ignore_cleanup_errors=True) as spill:
-        config = (
-            OFFLINE | {"temp_directory": str(Path(spill).absolute())} | {k: v for k, v in limits.items() if v}
-        )
+    with private_folder(scratch_dir) as spill:
+        config = OFFLINE | {"temp_directory": str(spill)} | {k: v for k, v in limits.items() if v}
         with duckdb.connect(config=config) as db:
             db.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
             db.execute("SET enable_external_file_cache = false")  # The system caches local files already.

@@ -11,3 +11,7 @@ retention:
   sensor:
     purge_after_days:
       skipped: 7
+# Lets Terminate stop a run that `attribution refresh` started.
+run_launcher:
+  module: attribution_pipeline.defs.launching
+  class: ProjectRunLauncher

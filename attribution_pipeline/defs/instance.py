@@ -14,7 +14,7 @@ def dagster_home(project: Project) -> Path:
     """Made whole or not at all, as Dagster cannot open databases whose creation was cut short."""
     home = project.warehouse / "dagster"
     if not home.exists():
-        project.warehouse.mkdir(exist_ok=True)
+        project.make_warehouse()
         draft = Path(mkdtemp(prefix="draft-", dir=project.warehouse))
         try:
             for name in ("dagster.yaml", "workspace.yaml"):

@@ -1,36 +1,119 @@
-"""Carries out a plan as one Dagster run."""
+"""The job that reads the files and builds whatever is missing or stale, in one run with a step per asset.
+
+Which partitions those are shows only once the files are read, so this is no asset job: those need a range.
+"""
+
+from collections.abc import Iterable, Iterator
+from datetime import date
+from functools import partial
+from typing import Any
 
 import dagster as dg
+from pydantic import Field
 
-from attribution_pipeline.core.errors import InputError
-from attribution_pipeline.defs.assets import asset_job, build_assets
-from attribution_pipeline.defs.location import Location
-from attribution_pipeline.pipeline.planning import Plan
-from attribution_pipeline.warehouse.files import digest
-from attribution_pipeline.warehouse.project import Project, Say
+from attribution_pipeline.core.window import Window
+from attribution_pipeline.defs.assets import ASSETS
+from attribution_pipeline.defs.graph import Graph
+from attribution_pipeline.defs.records import Records
+from attribution_pipeline.defs.resource import OpenProject
+from attribution_pipeline.defs.steps import CheckResult, reading_files, run_step
+from attribution_pipeline.pipeline.asset import Asset
+from attribution_pipeline.pipeline.building import Pipeline, Scope
+from attribution_pipeline.warehouse.versions import PresentFiles
 
-_RANGE_TAGS = ("dagster/asset_partition_range_start", "dagster/asset_partition_range_end")
-_PLANNED = "refresh_of"
-_QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+JOB, FIRST_STEP = "refresh_everything", "plan_and_refresh"
 
 
-def run_plan(
-    location: Location, project: Project, plan: Plan, instance: dg.DagsterInstance, echo: Say | None = None
-) -> None:
-    """The caller holds the project's lock."""
-    tags = {_PLANNED: f"{project.folder.name} {digest(project.folder)[:6]}"}
-    # No other planned run can be alive under the lock: any that still looks so was killed.
-    unfinished = [dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.STARTED]
-    for run in instance.get_runs(dg.RunsFilter(statuses=unfinished, tags=tags)):
-        instance.report_run_failed(run, "The process ended before the run did. A later run took over.")
+class RefreshOptions(dg.Config):
+    accept_removals: bool = Field(default=False, description="Let rows that no file holds any more go.")
+    rebuild: bool = Field(default=False, description="Build partitions even if they are current.")
+    first: str | None = Field(
+        default=None, description="With `last`: only the windows that end on these days."
+    )
+    last: str | None = None
 
-    days, assets = plan.partitions(project.scheduled()), build_assets(location, project, plan, echo)
-    job = asset_job(location, assets)
-    if len(days) > 1:
-        tags |= dict(zip(_RANGE_TAGS, (str(days.first), str(days.last)), strict=True))
-    try:
-        dg.Definitions(assets=assets, jobs=[job]).resolve_job_def(job.name).execute_in_process(
-            _QUIET, instance, partition_key=None if len(days) > 1 else str(days.last), tags=tags
+    def scope(self) -> Scope:
+        if not (self.first and self.last):
+            return Scope(rebuild=self.rebuild)
+        return Scope(
+            Window(date.fromisoformat(self.first), date.fromisoformat(self.last)).days(), self.rebuild
         )
-    except dg.Failure as failure:
-        raise InputError(str(failure.description)) from None
+
+
+def waits_for(pipeline: Pipeline) -> str | None:
+    """What a new project still lacks. That is no failure."""
+    project = pipeline.project
+    if not len(scheduled := project.scheduled()):
+        return f"No window has ended yet: schedule.start is {scheduled.first}. Set an earlier day."
+    return None if pipeline.recipes.inputs.files or PresentFiles(project).has_events else project.no_events
+
+
+def needs_a_run(instance: dg.DagsterInstance, graph: Graph, pipeline: Pipeline, scope: Scope) -> bool:
+    return pipeline.has_work(scope) or not Records(instance, graph, OpenProject(pipeline)).are_current()
+
+
+def refresh_job(graph: Graph) -> dg.JobDefinition:
+    @dg.op(
+        name=graph.name(FIRST_STEP),
+        required_resource_keys={graph.resource_key},
+        out=dg.Out(dg.Nothing, is_required=False),
+    )
+    def read_files(context: dg.OpExecutionContext, config: RefreshOptions) -> Iterator[Any]:
+        """Reads the files that are new or changed."""
+        pipeline, waiting = _project(context, graph).pipeline, list[str]()
+
+        def read() -> None:
+            if lacking := waits_for(pipeline):
+                waiting.append(lacking)
+            else:
+                pipeline.read_files(config.accept_removals, afresh=config.rebuild)
+
+        yield from _as_events(graph, ASSETS[0], reading_files(context, read))
+        if waiting:
+            context.log.info(waiting[0])
+        else:
+            yield dg.Output(None)
+
+    @dg.job(
+        name=graph.name(JOB),
+        description="Reads new and changed files, then builds all that is missing or stale.",
+        resource_defs=graph.resources,
+        executor_def=dg.in_process_executor,
+    )
+    def refresh_everything() -> None:
+        # In a row, since a step can only work out what to do from what the steps before it have stored.
+        done = read_files()
+        for asset in ASSETS:
+            done = _step(graph, asset)(done)
+
+    return refresh_everything
+
+
+def _step(graph: Graph, asset: Asset) -> dg.OpDefinition:
+    @dg.op(
+        name=graph.name(f"refresh_{asset.name}"),
+        description=asset.table.description,
+        required_resource_keys={graph.resource_key},
+        ins={"after": dg.In(dg.Nothing)},
+        out=dg.Out(dg.Nothing),
+    )
+    def refresh(context: dg.OpExecutionContext) -> Iterator[Any]:
+        # The options are read from the run, so that any step can be executed again on its own.
+        ops: Any = context.run_config.get("ops", {})
+        config = ops.get(graph.name(FIRST_STEP), {}).get("config", {})
+        scope = RefreshOptions(**config).scope()
+        events = run_step(context, graph, _project(context, graph), asset, scope, mends_records=True)
+        yield from _as_events(graph, asset, events)
+        yield dg.Output(None)
+
+    return refresh
+
+
+def _project(context: dg.OpExecutionContext, graph: Graph) -> OpenProject:
+    project: OpenProject = getattr(context.resources, graph.resource_key)
+    return project
+
+
+def _as_events(graph: Graph, asset: Asset, events: Iterable[object]) -> Iterator[object]:
+    evaluation = partial(dg.AssetCheckEvaluation, graph.key(asset))
+    return (evaluation(**it.arguments()) if isinstance(it, CheckResult) else it for it in events)

@@ -6,6 +6,8 @@ from math import ceil
 from pathlib import Path
 from typing import Self
 
+import pyarrow as pa
+
 from attribution_pipeline.core.sql import parquet_files
 from attribution_pipeline.ingest.tables import EVENT_COLUMNS, Reading
 from attribution_pipeline.settings import Settings
@@ -17,6 +19,13 @@ ORDER_COLUMNS = {
 }
 """What all the rows of an order, in any file and on any day, say of one of them."""
 LOG_COLUMNS = EVENT_COLUMNS | ORDER_COLUMNS
+_ARROW_TYPES = {
+    "VARCHAR": pa.string(),
+    "DOUBLE": pa.float64(),
+    "BOOLEAN": pa.bool_(),
+    "TIMESTAMPTZ": pa.timestamp("us", "UTC"),
+}
+LOG_SCHEMA = pa.schema({name: _ARROW_TYPES[kind] for name, (kind, _) in LOG_COLUMNS.items()})
 
 
 @dataclass(frozen=True)

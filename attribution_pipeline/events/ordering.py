@@ -1,6 +1,7 @@
 """The one sort: DuckDB orders all rows, spilling if it must, and hands them over in whole users."""
 
 from collections.abc import Iterator
+from zlib import crc32
 
 import numpy as np
 import pyarrow as pa
@@ -54,3 +55,13 @@ def number_users(rows: pa.Table) -> tuple[pa.Table, Ints]:
     user = np.zeros(rows.num_rows, np.int32)
     np.cumsum(differs, out=user[1:])
     return rows, user
+
+
+def lasting_hashes(rows: pa.Table, user: Ints) -> Ints:
+    """A 32-bit hash of each row's user. DuckDB's own only sorts, since it can change between releases."""
+    first = np.flatnonzero(np.diff(user, prepend=-1))
+    ids = pc.coalesce(rows["user_id"].take(first), rows["tick"].take(first).cast(rows["user_id"].type))
+    checksums = np.fromiter(map(crc32, ids.cast(pa.large_binary()).to_numpy()), np.uint64, len(first))
+    # A checksum is linear in its input, so ids that count up need mixing.
+    mixed: Ints = (checksums * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)).astype(np.uint32)
+    return mixed[user]

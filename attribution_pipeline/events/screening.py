@@ -12,7 +12,7 @@ from attribution_pipeline.core.names import channel_key
 from attribution_pipeline.core.timelines import DAY, GROUPS, Timelines
 from attribution_pipeline.core.window import Window
 from attribution_pipeline.events.labelling import LABELS_SCHEMA, SAME_SESSION
-from attribution_pipeline.events.ordering import number_users
+from attribution_pipeline.events.ordering import lasting_hashes, number_users
 from attribution_pipeline.events.outcomes import LINE_ITEM, OUTCOMES, STRAY_REFUND, TAKEN_OFF, TOUCH
 from attribution_pipeline.events.sampling import Sample
 from attribution_pipeline.settings import Settings
@@ -37,6 +37,7 @@ class Screened:
 
     timelines: Timelines
     rows: pa.Table
+    user_hash: Ints
     row: Ints
     """Where each timeline entry is in `rows`."""
     day: Ints
@@ -47,7 +48,7 @@ class Screened:
     def sample(self, since: int) -> Sample:
         """The known users' timelines from an instant on."""
         known = self.rows["user_id"].is_valid().to_numpy()[self.row]
-        ticket = (self.rows["user_hash"].to_numpy() >> 48).astype(np.uint16)[self.row]
+        ticket = (self.user_hash >> 16).astype(np.uint16)[self.row]
         whole = Sample([(self.timelines, ticket)])
         wanted = known & (self.timelines.time >= since)
         return whole if wanted.all() else Sample([(self.timelines.where(wanted), ticket[wanted])])
@@ -67,6 +68,7 @@ class Screen:
 
     def __call__(self, rows: pa.Table) -> Screened:
         rows, user = number_users(rows)
+        hashes = lasting_hashes(rows, user)
         tick, label, revenue = (rows[name].to_numpy() for name in ("tick", "label", "revenue"))
         time, is_conversion = tick >> 1, (tick & 1).astype(bool)
         channel = self._channel_of_label[label]
@@ -109,7 +111,7 @@ class Screen:
         used = np.flatnonzero(converts | touches)
         timelines = Timelines(
             user=user,
-            group=(rows["user_hash"].to_numpy() % GROUPS).astype(np.int8),
+            group=(hashes % GROUPS).astype(np.int8),
             time=time,
             channel=np.where(touches, channel, -1),
             converts=converts,
@@ -120,9 +122,9 @@ class Screen:
             [self._count(day, outcome, np.where(touches, label + 1, 0), revenue), *moved]
         )
         if len(used) == len(time):
-            return Screened(timelines, rows, used, day, seen, counts)
+            return Screened(timelines, rows, hashes, used, day, seen, counts)
         return Screened(
-            timelines.where(used), rows, used, day[used], None if seen is None else seen[used], counts
+            timelines.where(used), rows, hashes, used, day[used], None if seen is None else seen[used], counts
         )
 
     def _days(self, time: Ints) -> Ints:

@@ -128,5 +128,9 @@ def register_exports(db: Database, files: Sequence[LogFile]) -> None:
 
 
 def write_unless_empty(db: Database, query: str, target: Path) -> None:
-    if not one_row(db, f"COPY ({query}) TO {literal(target)} (FORMAT parquet)")[0]:
-        target.unlink()
+    """A stored record may already point at the target, so it is never left half written."""
+    draft = target.with_name(f"draft-{target.name}")
+    if one_row(db, f"COPY ({query}) TO {literal(draft)} (FORMAT parquet)")[0]:
+        draft.replace(target)
+    else:
+        draft.unlink()

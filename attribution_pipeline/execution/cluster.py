@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from attribution_pipeline.core.errors import InputError
+from attribution_pipeline.core.errors import InputError, LostConnectionError
 from attribution_pipeline.core.progress import track
 from attribution_pipeline.core.sql import Database, connect, parquet_files
 from attribution_pipeline.events.batches import Work, each_batch
@@ -22,7 +22,13 @@ from attribution_pipeline.events.files import LogFile, LogInput, store_file
 from attribution_pipeline.events.labelling import LABELS_SCHEMA, Labelled, label
 from attribution_pipeline.events.log import Log, Traits
 from attribution_pipeline.execution.local import Engine, Task
-from attribution_pipeline.execution.shards import Shards, scatter, scatter_users, shards_needed
+from attribution_pipeline.execution.shards import (
+    ACROSS_MACHINES,
+    Shards,
+    scatter,
+    scatter_users,
+    shards_needed,
+)
 from attribution_pipeline.settings import Settings
 
 T = TypeVar("T")
@@ -40,7 +46,7 @@ def open_client(address: str) -> Iterator[Any]:
     try:
         client: Any = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError):
-        raise InputError(f"No Dask scheduler answers at {address}. {remedy}") from None
+        raise LostConnectionError(f"No Dask scheduler answers at {address}. {remedy}") from None
     with client:
         try:
             client.wait_for_workers(1, timeout=_SECONDS_FOR_A_WORKER)
@@ -97,7 +103,7 @@ class Cluster(Engine):
             log.of_some(range(first, min(first + step, len(log.files))))
             for first in range(0, len(log.files), step)
         ]
-        tasks = [partial(scatter, piece.rows, ids, count, self.scratch) for piece in pieces]
+        tasks = [partial(scatter, piece.rows, ids, ACROSS_MACHINES, count, self.scratch) for piece in pieces]
         dealt = list(self.run(tasks, "Sharding"))
         return [files for n in range(count) if (files := [it for part in dealt for it in part.get(n, [])])]
 
@@ -134,7 +140,7 @@ def _store(item: LogInput, settings: Settings, scratch: Path, db: Database) -> t
 
 def _label(log: Log, settings: Settings, count: int, scratch: Path, db: Database) -> tuple[Labelled, Shards]:
     labelled = label(db, log, settings)
-    return labelled, scatter_users(labelled, count, scratch, db)
+    return labelled, scatter_users(labelled, ACROSS_MACHINES, count, scratch, db)
 
 
 def _finish(settings: Settings, end: int, work: Work[T], shard: Log | Labelled, db: Database) -> list[T]:

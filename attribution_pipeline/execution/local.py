@@ -14,7 +14,7 @@ from attribution_pipeline.events.batches import Work, each_batch
 from attribution_pipeline.events.files import LogFile, LogInput, load_log
 from attribution_pipeline.events.labelling import label
 from attribution_pipeline.events.log import Log
-from attribution_pipeline.execution.shards import scatter_users, shards_needed
+from attribution_pipeline.execution.shards import WITHIN_A_PROCESS, scatter_users, shards_needed
 from attribution_pipeline.settings import Settings
 
 T = TypeVar("T")
@@ -44,6 +44,6 @@ class Engine:
         if count < 2:
             yield from each_batch(db, labelled, settings, end, work)
             return
-        for files in scatter_users(labelled, count, self.scratch, db).values():
+        for files in scatter_users(labelled, WITHIN_A_PROCESS, count, self.scratch, db).values():
             yield from each_batch(db, replace(labelled, rows=parquet_files(files)), settings, end, work)
             shutil.rmtree(files[0].parent)

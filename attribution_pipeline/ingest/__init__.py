@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from attribution_pipeline.ingest.agreement import check_together
     from attribution_pipeline.ingest.events import read_events
-    from attribution_pipeline.ingest.files import list_inputs
     from attribution_pipeline.ingest.paths import read_paths
     from attribution_pipeline.ingest.sources import Source, open_source
     from attribution_pipeline.ingest.spend import read_spend
@@ -23,7 +22,6 @@ __all__ = [
 _MODULES = {
     "Source": "sources",
     "check_together": "agreement",
-    "list_inputs": "files",
     "open_source": "sources",
     "read_events": "events",
     "read_paths": "paths",

@@ -2,12 +2,15 @@
 
 import glob
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal, get_args
 
 from attribution_pipeline.core.errors import InputError
 
+Role = Literal["events", "conversions", "spend"]
+ROLES: tuple[Role, ...] = get_args(Role)
 _DATA = re.compile(
     r".*\.(csv|tsv|tab|psv|txt|jsonl|ndjson|json|xls[xmb]?|ods|parquet|pq|duckdb|ddb|zip|gz|gzip|bz2|zstd?)"
     # Warehouses number their shards and may give them no extension.
@@ -47,6 +50,38 @@ def list_inputs(patterns: Iterable[str | Path], base: Path) -> Listing:
     skipped = {path: reason for path, reason in found if reason and path.resolve() not in taken}
     superseded = dict.fromkeys(_superseded(taken.values()), "superseded by its day's final file")
     return Listing(sorted(taken.values() - superseded.keys()), dict(sorted((skipped | superseded).items())))
+
+
+@dataclass(frozen=True)
+class FoundFiles:
+    files: dict[Role, list[Path]]
+    skipped: dict[str, str]
+    """Why each other file or folder is not read, by its name."""
+
+
+def find_inputs(
+    patterns: Mapping[Role, Sequence[str | Path]], bases: Mapping[Role, Path], outside: Path | None = None
+) -> FoundFiles:
+    """Each role's files. One that another role's pattern finds is no event log, unless it is named as one."""
+    listings = {role: list_inputs(patterns[role], bases[role]) for role in ROLES}
+    files = {
+        role: [it for it in listing.files if not (outside and it.is_relative_to(outside))]
+        for role, listing in listings.items()
+    }
+    others = {path for role in ROLES[1:] for path in files[role]} - {
+        bases["events"] / it for it in patterns["events"]
+    }
+    files["events"] = [path for path in files["events"] if path not in others]
+    taken = {path for paths in files.values() for path in paths}
+    skipped = (it for listing in listings.values() for it in listing.skipped.items())
+    return FoundFiles(
+        files,
+        {
+            path.name: reason
+            for path, reason in skipped
+            if path not in taken and not (outside and path.is_relative_to(outside))
+        },
+    )
 
 
 def _matches(pattern: Path, base: Path) -> Iterator[Verdict]:

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path, PurePath
-from typing import Literal
 
 from attribution_pipeline.core.errors import InputError, raise_all
 from attribution_pipeline.ingest import lookalikes
 from attribution_pipeline.ingest.file_names import NameHints, hints_in
+from attribution_pipeline.ingest.files import Role
 from attribution_pipeline.ingest.formats import ga4
 from attribution_pipeline.ingest.formats.opening import explaining_failures, open_file
 from attribution_pipeline.ingest.formats.sheet import Column, Sheet
@@ -20,7 +20,6 @@ from attribution_pipeline.ingest.names import STEP, plain, ranks_of
 from attribution_pipeline.ingest.platforms import Platform, platforms
 from attribution_pipeline.settings import Settings
 
-Role = Literal["events", "conversions", "spend"]
 LEVELS = ("channel", "source", "medium", "campaign")
 _LISTED_COLUMNS = 60
 _PATH = re.compile(r"""^[^<]*[>→]|^\[["']|\D × ?\d+$""")

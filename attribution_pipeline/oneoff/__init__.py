@@ -1,1 +1,1 @@
-"""Files or frames -> findings, in memory and with no project."""
+"""Files or frames -> analysis, in memory and with no project."""

@@ -20,14 +20,14 @@ from attribution_pipeline.events.grouping import apply_rules
 from attribution_pipeline.events.restating import SpendFile, combine_spend
 from attribution_pipeline.events.spend import channel_spend
 from attribution_pipeline.execution import open_engine
+from attribution_pipeline.ingest.files import Role
 from attribution_pipeline.ingest.tables import PathTable
 from attribution_pipeline.journeys.paths import paths_of_tables
 from attribution_pipeline.oneoff.event_logs import evidence_of_logs
-from attribution_pipeline.results.attribution import Attribution
+from attribution_pipeline.results.analysis import Analysis
 from attribution_pipeline.results.evidence import Evidence
-from attribution_pipeline.results.findings import Findings
 from attribution_pipeline.results.reconciliation import LEFT_OUT, USED, Line, reconcile
-from attribution_pipeline.results.spend import Spend, dated_span
+from attribution_pipeline.results.spend import dated_span
 from attribution_pipeline.settings import Settings
 
 T = TypeVar("T")
@@ -35,42 +35,45 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Inputs:
+    data: Mapping[Role, Sequence[object]]
     """Each item is a file's path or a frame."""
-
-    events: Sequence[object]
-    conversions: Sequence[object] = ()
-    spend: Sequence[object] = ()
     skipped: Mapping[str, str] = field(default_factory=dict)
     """Why each other file in their folders is not read."""
 
 
 def analyse(
     inputs: Inputs, settings: Settings, first: date | None, last: date | None, keep_journeys: bool
-) -> Findings:
-    opened, spend = ingest.open_source(inputs.events[0], settings), list[SpendFile]()
+) -> Analysis:
+    opened, spend = ingest.open_source(inputs.data["events"][0], settings), list[SpendFile]()
 
     def read_spend() -> None:
-        spend.extend(each_despite_problems(partial(_read_spend, data, settings) for data in inputs.spend))
+        spend.extend(
+            each_despite_problems(partial(_read_spend, data, settings) for data in inputs.data["spend"])
+        )
 
     if opened.is_path_table:
-        if first or last or inputs.conversions or settings.channels.by != "channel":
+        if first or last or inputs.data["conversions"] or settings.channels.by != "channel":
             raise InputError(
                 f"{opened.name} is a path table, which has no dates, users or other columns: "
                 "--from, --to, --conversions and --by need an event log."
             )
-        others = (ingest.open_source(data, settings) for data in track(inputs.events[1:], "Reading"))
+        others = (ingest.open_source(data, settings) for data in track(inputs.data["events"][1:], "Reading"))
         evidence = _despite(read_spend, partial(_of_path_tables, chain([opened], others), settings))
         ingest.check_together([*evidence.readings, *(it.reading for it in spend)], settings)
     else:
-        logs = inputs.events if settings.compute.dask_scheduler else [opened, *inputs.events[1:]]
+        logs = (
+            inputs.data["events"] if settings.compute.dask_scheduler else [opened, *inputs.data["events"][1:]]
+        )
         with open_engine(settings) as engine:
-            log, files = _despite(read_spend, partial(engine.read, log_inputs(logs, inputs.conversions)))
+            log, files = _despite(
+                read_spend, partial(engine.read, log_inputs(logs, inputs.data["conversions"]))
+            )
             ingest.check_together([it.reading for it in files] + [it.reading for it in spend], settings)
             evidence = evidence_of_logs(
                 engine, log, files, choose_window(data_window(files), first, last), keep_journeys
             )
     evidence = replace(_with_spend(evidence, spend, settings) if spend else evidence, skipped=inputs.skipped)
-    return Findings(Attribution(evidence, settings))
+    return Analysis(evidence, settings).checked()
 
 
 def _despite(other: Callable[[], None], step: Callable[[], T]) -> T:
@@ -115,7 +118,4 @@ def _with_spend(evidence: Evidence, files: Sequence[SpendFile], settings: Settin
         combined, remarks = combine_spend(db, files, settings)
         has_sources = any("is_visit" in reading.columns for reading in evidence.readings)
         rows = channel_spend(db, combined, settings.channels, has_sources)
-    window = evidence.coverage.window if evidence.coverage else None
-    spend = Spend.of(rows, evidence.paths.channels, evidence.counts, window, dated_span(rows))
-    readings = [*evidence.readings, *(file.reading for file in files)]
-    return replace(evidence, spend=spend, readings=readings, remarks=[*evidence.remarks, *remarks])
+    return evidence.with_spend(rows, dated_span(rows), [file.reading for file in files], remarks)

@@ -21,8 +21,7 @@ from attribution_pipeline.journeys.cutting import Journeys, cut_journeys
 from attribution_pipeline.journeys.gaps import gaps_beyond
 from attribution_pipeline.journeys.paths import Paths
 from attribution_pipeline.models import time_to_event
-from attribution_pipeline.results.evidence import Coverage, Evidence, spellings_of, within
-from attribution_pipeline.results.reconciliation import reconcile_log
+from attribution_pipeline.results.evidence import Coverage, Evidence, spellings_of
 from attribution_pipeline.settings import Settings
 from attribution_pipeline.settings.sections import TIME_TO_EVENT
 
@@ -69,15 +68,15 @@ def evidence_of_logs(
         with working("Fitting the timing of orders"):
             timing = time_to_event.fit(sample.timelines(), sample.share, window, settings)
     counted, merged = add_counts(counts), Paths.merge(paths).without_unused_channels()
-    return Evidence(
+    return Evidence.of_log(
+        files,
+        Coverage.of(window, DataDays.of(files), log.traits, settings),
+        counted,
+        copies,
         paths=merged,
         spellings=spellings_of(counted, window, settings),
-        readings=[file.reading for file in files],
-        reconciliation=reconcile_log(files, within(counted, window), within(copies, window), window),
         remarks=remarks,
-        coverage=Coverage.of(window, DataDays.of(files), log.traits, settings),
         conversions=pa.concat_tables(conversions),
-        counts=within(counted, window),
         gaps=lambda: np.concatenate(gaps),
         timing=timing,
         journeys=(lambda: pa.concat_tables(part.table() for part in journeys)) if keep_journeys else None,

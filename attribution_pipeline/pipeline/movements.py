@@ -1,36 +1,34 @@
 """How a window that was already published changes when it is built again."""
 
-from typing import Any
+from collections import defaultdict
+from math import isclose
 
 import pyarrow as pa
 
-_NOTICEABLE = 1e-6
+_MEASURES = ("conversions", "revenue", "spend")
 
 
-def movement(old: pa.Table, new: pa.Table) -> list[str]:
-    """One sentence on the leading model's credit, or none if it stays as it was."""
-    if not len(old):
-        return []
-    first = old.slice(0, 1).to_pylist()[0]
-    before, after = ({row["channel_key"]: row for row in _rows(it, first["model"])} for it in (old, new))
-    if len(new) and not after:
-        return []
-
-    def change(key: str, measure: str) -> float:
-        return float(after.get(key, {}).get(measure, 0) - before.get(key, {}).get(measure, 0))
-
-    keys = sorted(before.keys() | after.keys())
-    if all(abs(change(key, measure)) < _NOTICEABLE for key in keys for measure in ("conversions", "revenue")):
-        return []
-    conversions, revenue = (sum(change(key, it) for key in keys) for it in ("conversions", "revenue"))
-    most = max(keys, key=lambda key: (abs(change(key, "conversions")), abs(change(key, "revenue"))))
-    return [
-        f"The window ending {first['window_end']} moved by {round(conversions):+,} conversions and "
-        f"{round(revenue, 2) or 0:+,.2f} revenue; most for {(before | after)[most]['channel']} "
-        f"({change(most, 'conversions'):+,.2f} conversions in {first['model']})."
-    ]
-
-
-def _rows(credit: pa.Table, model: str) -> list[dict[str, Any]]:
-    columns = credit.select(["model", "channel", "channel_key", "conversions", "revenue"])
-    return [row for row in columns.to_pylist() if row["model"] == model]
+def credit_movement(old: pa.Table, new: pa.Table) -> str | None:
+    """The change in the window's totals and the largest one in a channel, or nothing if all stands."""
+    models = [it for it in old["model"].unique().to_pylist() if it in new["model"].unique().to_pylist()]
+    changes, names = defaultdict[tuple[str, str, str], float](float), {}
+    for sign, table in ((-1, old), (1, new)):
+        for row in table.select(["model", "channel", "channel_key", *_MEASURES]).to_pylist():
+            names[row["channel_key"]] = row["channel"]
+            for measure in _MEASURES if row["model"] in models else ():
+                changes[row["model"], measure, row["channel_key"]] += sign * (row[measure] or 0)
+    moved = [key for key, change in changes.items() if not isclose(change, 0, abs_tol=1e-6)]
+    if not moved:
+        return None
+    model, measure, channel = most = min(
+        moved, key=lambda it: (models.index(it[0]), _MEASURES.index(it[1]), -abs(changes[it]), it)
+    )
+    conversions, revenue, spend = (
+        round(sum(change for key, change in changes.items() if key[:2] == (model, it)), 2) or 0
+        for it in _MEASURES
+    )
+    spent = f", and its spend by {spend:+,.2f}" * bool(spend)
+    return (
+        f"moved by {conversions:+,.0f} conversions and {revenue:+,.2f} revenue{spent}; "
+        f"most for {names[channel]} ({changes[most]:+,.2f} {measure}{f' in {model}' * (measure != 'spend')})."
+    )

@@ -6,5 +6,5 @@ SELECT
     count_if(converted)::DOUBLE AS conversions,
     fsum(revenue) AS revenue,
     count_if(NOT converted)::DOUBLE AS non_conversions
-FROM ({lives})
+FROM ({held})
 GROUP BY ALL

@@ -11,26 +11,25 @@ from attribution_pipeline.core.timelines import GROUPS
 from attribution_pipeline.core.window import Window
 from attribution_pipeline.journeys.cutting import JOURNEYS_SCHEMA
 from attribution_pipeline.journeys.paths import MEASURES
-from attribution_pipeline.warehouse import tables as t
 from attribution_pipeline.warehouse.store import Store
 
 ROWS_PER_QUERY = 8_000_000
 
 
 def journeys_of(db: Database, store: Store, window: Window) -> pa.Table:
-    query = f"SELECT * EXCLUDE (first_window, last_window) FROM ({_lives(store, [window])})"
+    query = f"SELECT * EXCLUDE (first_window, last_window) FROM ({_held(store, [window])})"
     return db.sql(query).to_arrow_table().cast(JOURNEYS_SCHEMA)
 
 
 def paths_of(db: Database, store: Store, windows: list[Window]) -> Iterator[pa.Table]:
     """For each window, a row per path and group of users. The windows are equally long, and in order."""
-    stored, span = store.partitions(t.JOURNEYS), Window(windows[0].first, windows[-1].last)
+    stored, span = store.partitions("journeys"), Window(windows[0].first, windows[-1].last)
     count = sum(partition["rows"] for day, partition in stored.items() if day in span)
     # Groups of users are independent, and a few at a time keep the join within memory.
     step = max(1, GROUPS * ROWS_PER_QUERY // max(count, 1))
     rows = pa.concat_tables(
         db.sql(
-            statement(__package__, "paths", lives=_lives(store, windows, first, first + step))
+            statement(__package__, "paths", held=_held(store, windows, first, first + step))
         ).to_arrow_table()
         for first in range(0, GROUPS, step)
     )
@@ -53,11 +52,11 @@ def paths_of(db: Database, store: Store, windows: list[Window]) -> Iterator[pa.T
         yield pa.table({"path": texts.dictionary.take(path), "user_group": group.astype(np.int8)} | totals)
 
 
-def _lives(store: Store, windows: list[Window], first_group: int = 0, end_group: int = GROUPS) -> str:
-    days = store.relation(t.JOURNEYS, Window(windows[0].first, windows[-1].last).days())
+def _held(store: Store, windows: list[Window], first_group: int = 0, end_group: int = GROUPS) -> str:
+    days = store.relation("journeys", Window(windows[0].first, windows[-1].last).days())
     return statement(
         __package__,
-        "lives",
+        "held_by_windows",
         days=f"(FROM {days} WHERE user_group >= {first_group} AND user_group < {min(end_group, GROUPS)})",
         first_end=literal(windows[0].last),
         window_days=len(windows[0]),

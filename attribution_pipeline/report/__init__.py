@@ -1,1 +1,1 @@
-"""Findings -> the page, the exports and the terminal."""
+"""Analysis -> the page, the exports and the terminal."""

@@ -43,7 +43,7 @@ def chart_data(content: Content, graph: Graph | None) -> Row:
 
 
 def node_names(content: Content, graph: Graph) -> list[str]:
-    spelling = content.attribution.spelling
+    spelling = content.analysis.spelling
     return [other_name(graph.folded) if key == OTHER else clipped(spelling(key)) for key in graph.keys]
 
 

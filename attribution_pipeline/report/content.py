@@ -1,9 +1,7 @@
 """What the page and the exports both show, each part worked out once."""
 
-from dataclasses import replace
 from functools import cached_property
 from operator import attrgetter
-from pathlib import PurePath
 
 import pyarrow as pa
 
@@ -11,19 +9,19 @@ from attribution_pipeline.report import journeys
 from attribution_pipeline.report.board import Board
 from attribution_pipeline.report.summary import Point, points
 from attribution_pipeline.report.trend import Trend
-from attribution_pipeline.results.findings import Findings
+from attribution_pipeline.results import readable
+from attribution_pipeline.results.analysis import Analysis
 
 MOST_TOUCHES_SCORED = 2_000_000
 _SEQUENCES = 10
 
 
 class Content:
-    def __init__(self, findings: Findings) -> None:
-        self.findings = findings
-        self.attribution = findings.attribution
-        self.evidence = findings.attribution.evidence
-        self.board = Board(findings.credit)
-        self.trend = None if findings.history is None else Trend(self.board, findings.history)
+    def __init__(self, analysis: Analysis) -> None:
+        self.analysis = analysis
+        self.evidence = analysis.evidence
+        self.board = Board(analysis.credit)
+        self.trend = None if analysis.history is None else Trend(self.board, analysis.history)
         self.converts = bool(self.evidence.paths.conversions.sum(where=self.evidence.paths.steps.lengths > 0))
         """Whether any journey with a touch converted."""
         asked = any(model.startswith("markov") for model in self.board.models)
@@ -35,20 +33,18 @@ class Content:
 
     @cached_property
     def sequences(self) -> pa.Table | None:
-        wanted = self.has_chain and self.converts and self.attribution.order > 1
-        return self.findings.sequences(_SEQUENCES) if wanted else None
+        wanted = self.has_chain and self.converts and self.analysis.order > 1
+        return readable.sequences(self.analysis, _SEQUENCES) if wanted else None
 
     @cached_property
     def evaluation(self) -> pa.Table | None:
         wanted = self.has_chain and self.converts and not self.is_too_large_to_score
-        return self.attribution.evaluation if wanted else None
+        return self.analysis.evaluation if wanted else None
 
     @property
     def is_too_large_to_score(self) -> bool:
         """Scoring five orders takes far longer than the report, so large input gets it only on request."""
-        attribution = self.attribution
-        is_scored = attribution.stored_evaluation is not None or attribution.settings.model.order == "auto"
-        return not is_scored and len(self.evidence.paths.steps.codes) > MOST_TOUCHES_SCORED
+        return not self.analysis.is_evaluated and len(self.evidence.paths.steps.codes) > MOST_TOUCHES_SCORED
 
     @cached_property
     def path_lengths(self) -> pa.Table:
@@ -61,20 +57,16 @@ class Content:
 
     @cached_property
     def channel_roles(self) -> pa.Table:
-        return journeys.channel_roles(self.attribution)
+        return journeys.channel_roles(self.analysis)
 
     @cached_property
     def readings(self) -> list[str]:
-        """Without folders, which for a project's outside files would show the machine's own paths."""
-        readings = [replace(it, name=PurePath(it.name).name) for it in self.evidence.readings]
-        return Findings(
-            replace(self.attribution, evidence=replace(self.evidence, readings=readings))
-        ).readings
+        return readable.readings(self.analysis)
 
     @cached_property
     def settings(self) -> dict[str, str]:
         """Those that shape the figures. File locations and addresses stay out of what is passed around."""
-        settings, timed = self.attribution.settings, self.evidence.conversions is not None
+        settings, timed = self.analysis.settings, self.evidence.conversions is not None
         names = ["model.order", "model.intervals", "model.position_weights", "model.direct_channels"]
         names += ["journeys.drop_channels", "journeys.repeats", "journeys.max_touches"]
         if timed:

@@ -10,16 +10,17 @@ from attribution_pipeline.report.content import Content
 from attribution_pipeline.report.csv_files import write_csv
 from attribution_pipeline.report.page import page_of
 from attribution_pipeline.report.workbook import write_workbook
-from attribution_pipeline.results.findings import Findings
+from attribution_pipeline.results import readable
+from attribution_pipeline.results.analysis import Analysis
 
 PAGE, WORKBOOK = "report.html", "report.xlsx"
 _LIST = ".report-files"
 """Names the files that the last report wrote: only those may be replaced or removed."""
 
 
-def write_report(findings: Findings, folder: Path, ledger: bool = False) -> Path:
-    content = Content(findings)
-    shared, private = _shared_tables(content), _private_tables(findings, ledger)
+def write_report(analysis: Analysis, folder: Path, ledger: bool = False) -> Path:
+    content = Content(analysis)
+    shared, private = _shared_tables(content), _private_tables(analysis, ledger)
     files = {f"{name}.csv": table for name, table in (shared | private).items() if table is not None}
     names = {*files, WORKBOOK, PAGE}
     folder.mkdir(parents=True, exist_ok=True)
@@ -45,28 +46,30 @@ def write_report(findings: Findings, folder: Path, ledger: bool = False) -> Path
 
 
 def _shared_tables(content: Content) -> dict[str, pa.Table | None]:
-    findings, trend, has_chain = content.findings, content.trend, content.has_chain
+    analysis, trend, has_chain = content.analysis, content.trend, content.has_chain
     return {
-        "credit": findings.credit,
-        "removal_effects": findings.removal_effects() if has_chain else None,
-        "transitions": findings.transitions().sort_by([("journeys", "descending")]) if has_chain else None,
+        "credit": analysis.credit,
+        "removal_effects": readable.removal_effects(analysis) if has_chain else None,
+        "transitions": readable.transitions(analysis).sort_by([("journeys", "descending")])
+        if has_chain
+        else None,
         "sequences": content.sequences,
-        "paths": findings.paths(),
+        "paths": readable.paths(analysis),
         "path_lengths": content.path_lengths,
         "time_to_conversion": content.times_to_conversion,
         "channel_roles": content.channel_roles,
         "history": _latest_first(trend.history) if trend and len(trend.history) else None,
         "order_evaluation": content.evaluation,
-        "reconciliation": findings.reconciliation(),
+        "reconciliation": readable.reconciliation(analysis),
     }
 
 
-def _private_tables(findings: Findings, ledger: bool) -> dict[str, pa.Table | None]:
+def _private_tables(analysis: Analysis, ledger: bool) -> dict[str, pa.Table | None]:
     """Kept out of the workbook. An unreadable value can be a user id, so it is given only with the ledger."""
-    quarantine = findings.quarantine().drop_columns([] if ledger else ["value"])
+    quarantine = readable.quarantine(analysis).drop_columns([] if ledger else ["value"])
     return {
         "quarantine": quarantine if len(quarantine) else None,
-        "conversion_credit": findings.ledger() if ledger else None,
+        "conversion_credit": readable.ledger(analysis) if ledger else None,
     }
 
 

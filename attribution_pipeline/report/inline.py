@@ -1,9 +1,10 @@
-"""One window's credit as Markdown, for Dagster's metadata."""
+"""One window's credit for Dagster's metadata. It has only aggregates, as the event log outlives the data."""
 
 import re
 from base64 import b64encode
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from attribution_pipeline.core.text import printable
 from attribution_pipeline.report.board import OTHER, Board
@@ -14,8 +15,49 @@ from attribution_pipeline.report.wording import label
 
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 _INSIDE_ADDRESSES = re.compile(r"(?=://|@)|(?<=www)(?=\.)", re.IGNORECASE)
-_TEXT_BARS = 10
+_TEXT_BARS, _BAR_LENGTH = 10, 16
+_PLOTTED_CHANNELS = 12
+URL = re.compile(r"\w+://\S+|\S*/\S*\?\S+")
 _NOT_IN_XML = dict.fromkeys((0xFFFE, 0xFFFF), "\ufffd")
+
+
+class Markdown(str):
+    pass
+
+
+class Link(str):
+    pass
+
+
+def credit_summary(credit: pa.Table) -> dict[str, Markdown | float]:
+    """The window's table, then figures that Dagster can plot by partition."""
+    if not len(credit):
+        return {}
+    credit = without_urls(credit)
+    board = Board(credit)
+    totals = {
+        it: round(board.total(it), 6) for it in ("conversions", "revenue", *["spend"] * board.has("spend"))
+    }
+    by_channel = {
+        f"{board.headline} conversions: {printable(row['channel'])}": round(row["conversions"], 6)
+        for row in board.of(board.headline).select(["channel", "conversions"])[:_PLOTTED_CHANNELS].to_pylist()
+    }
+    return {"credit": Markdown(table_markdown(credit)), **totals, **by_channel}
+
+
+def credit_charts(credit: pa.Table) -> dict[str, Markdown]:
+    views = {"bars": bars_markdown, "chart": chart_markdown}
+    return {name: Markdown(view(without_urls(credit))) for name, view in views.items() if len(credit)}
+
+
+def without_urls(rows: pa.Table) -> pa.Table:
+    """Channels are URLs where credit goes by landing page, and a URL can name a person."""
+    for place, field in enumerate(rows.schema):
+        if field.type in (pa.string(), pa.large_string()):
+            rows = rows.set_column(
+                place, field, pc.replace_substring_regex(rows[place], URL.pattern, "(url)")
+            )
+    return rows
 
 
 def escape_markdown(text: str) -> str:
@@ -50,7 +92,7 @@ def bars_markdown(credit: pa.Table) -> str:
     rows = [row for row in Board(credit).rows if row["channel_key"] != OTHER][:_TEXT_BARS]
     most = max((row["conversions"] for row in rows), default=0) or 1
     lines = [
-        f"| {escape_markdown(row['channel'][:24])} | {'█' * round(30 * row['conversions'] / most)} "
+        f"| {escape_markdown(row['channel'][:24])} | {'█' * round(_BAR_LENGTH * row['conversions'] / most)} "
         f"{flag(row)}{row['conversions']:,.0f} |"
         for row in rows
     ]

@@ -10,7 +10,7 @@ from attribution_pipeline.core.arrays import Floats, Ints, sum_by
 from attribution_pipeline.core.timelines import DAY
 from attribution_pipeline.journeys.paths import MEASURES, Paths
 from attribution_pipeline.report.board import Row
-from attribution_pipeline.results.attribution import Attribution
+from attribution_pipeline.results.analysis import Analysis
 
 ROLES = ("opens", "assists", "closes", "alone")
 _TOUCHES = tuple(range(1, 11))
@@ -35,14 +35,14 @@ def times_to_conversion(conversions: pa.Table) -> pa.Table:
     return _histogram("days", labels, _DAYS, days, measures)
 
 
-def channel_roles(attribution: Attribution) -> pa.Table:
+def channel_roles(analysis: Analysis) -> pa.Table:
     """What the journeys earned that a channel opened, assisted (from the middle), closed, or made alone."""
-    paths = attribution.evidence.paths
+    paths = analysis.evidence.paths
     converting = np.flatnonzero(paths.conversions)
     steps = paths.steps.take(converting)
     first, last = steps.positions == 0, steps.positions == steps.lengths[steps.rows] - 1
     places = (first & ~last, ~first & ~last, ~first & last, first & last)
-    columns: Row = {"channel": pa.array(map(attribution.name, paths.channels), pa.string())}
+    columns: Row = {"channel": pa.array(map(analysis.name, paths.channels), pa.string())}
     for role, place in zip(ROLES, places, strict=True):
         kept = steps.keep(place)
         channel, path = kept.codes[kept.is_first_use], converting[kept.rows[kept.is_first_use]]

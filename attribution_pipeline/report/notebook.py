@@ -4,11 +4,11 @@ from attribution_pipeline.report.board import Board
 from attribution_pipeline.report.grid import channel_columns, footnotes
 from attribution_pipeline.report.rendering import render
 from attribution_pipeline.report.summary import totals_line
-from attribution_pipeline.results.findings import Findings
+from attribution_pipeline.results.analysis import Analysis
 
 
-def as_html(findings: Findings) -> str:
-    board = Board(findings.credit)
-    notes = [*footnotes(board, board.rows), *findings.notes]
+def as_html(analysis: Analysis) -> str:
+    board = Board(analysis.credit)
+    notes = [*footnotes(board, board.rows), *analysis.notes]
     columns = channel_columns(board)
     return render("notebook.html", board=board, totals=totals_line(board), columns=columns, notes=notes)

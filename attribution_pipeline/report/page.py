@@ -11,19 +11,19 @@ from attribution_pipeline.report.content import Content
 from attribution_pipeline.report.graph import channel_graph
 from attribution_pipeline.report.journeys import top_paths
 from attribution_pipeline.report.rendering import render
-from attribution_pipeline.results.findings import Findings
+from attribution_pipeline.results.analysis import Analysis
 
 _STATIC = Path(__file__).with_name("static")
 
 
-def render_page(findings: Findings) -> str:
-    return page_of(Content(findings))
+def render_page(analysis: Analysis) -> str:
+    return page_of(Content(analysis))
 
 
 def page_of(content: Content) -> str:
     board, graph = content.board, None
     if content.has_chain:
-        graph = channel_graph(content.attribution.chain, board.keys * content.converts, len(PALETTE))
+        graph = channel_graph(content.analysis.chain, board.keys * content.converts, len(PALETTE))
     scripts = [_plotly(), _static("drawing.js", "charts.js", "page.js")]
     return render(
         "page.html",

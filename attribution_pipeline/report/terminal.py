@@ -1,4 +1,4 @@
-"""Findings as text that fits 80 columns."""
+"""Analysis as text that fits 80 columns."""
 
 from collections.abc import Iterator, Sequence
 from math import ceil
@@ -11,7 +11,8 @@ from attribution_pipeline.report.board import Board
 from attribution_pipeline.report.grid import Column, channel_columns, flag, footnotes
 from attribution_pipeline.report.summary import totals_line
 from attribution_pipeline.report.wording import MISSING, amount, clipped, fitted, label, percent, sequence
-from attribution_pipeline.results.findings import Findings
+from attribution_pipeline.results import readable
+from attribution_pipeline.results.analysis import Analysis
 
 WIDTH = 80
 _NAME_ROOM = 24
@@ -31,23 +32,23 @@ _TITLES = {
 }
 
 
-def as_text(findings: Findings) -> str:
-    board = Board(findings.credit)
+def as_text(analysis: Analysis) -> str:
+    board = Board(analysis.credit)
     blocks = [fill(totals_line(board), WIDTH)]
     if board.rows:
-        order = f", order {findings.attribution.order}" * board.headline.startswith("markov")
+        order = f", order {analysis.order}" * board.headline.startswith("markov")
         names = Column(f"{label(board.headline)}{order}", [row["channel"] for row in board.rows])
         blocks += _blocks(names, channel_columns(board, money=False), gap=2)
     if board.total("conversions"):
         blocks += _models(board) if board.models[1:] else []
-        if findings.attribution.order > 1 and board.headline.startswith("markov"):
-            blocks += _sequences(findings.sequences(_SEQUENCES), findings.attribution.order)
+        if analysis.order > 1 and board.headline.startswith("markov"):
+            blocks += _sequences(readable.sequences(analysis, _SEQUENCES), analysis.order)
     shown = [row for rows in board.by_model.values() for row in rows.values()]
     return "\n\n".join(filter(None, [*blocks, "\n".join(footnotes(board, shown))]))
 
 
 def without_text(lost: pa.Table) -> str:
-    """The one row of `Findings.without`."""
+    """The one row of `Analysis.without`."""
     (row,) = lost.to_pylist()
     revenue = f" and {amount(row['revenue_lost'])} of revenue ({percent(row['revenue_removal_effect'])})"
     return fill(

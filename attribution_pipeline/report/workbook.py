@@ -48,8 +48,8 @@ def write_workbook(content: Content, tables: Mapping[str, pa.Table], path: Path)
 
 def _summary(content: Content, cut: list[str]) -> Iterator[tuple[str, list[str]]]:
     board = content.board
-    yield "Attribution report", [totals_line(board), *map(" ".join, content.points["conversions"])]
-    yield "Notes", content.findings.notes
+    yield "Analysis report", [totals_line(board), *map(" ".join, content.points["conversions"])]
+    yield "Notes", content.analysis.notes
     guide = [f"Channels shows the {label(board.headline)} model. Credit shows every model."]
     guide += ["Low and high are the ends of a 95% interval.", f"Exceeds touched: {EXCEEDS}", NO_EXPERIMENT]
     yield "The sheets", guide + cut

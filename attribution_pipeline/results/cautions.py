@@ -1,10 +1,16 @@
 """How far each channel's credit can be trusted, in words."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from attribution_pipeline.core.arrays import Floats, ratio
-from attribution_pipeline.results.attribution import Attribution
 from attribution_pipeline.settings.sections import TIME_TO_EVENT
+
+if TYPE_CHECKING:
+    from attribution_pipeline.results.analysis import Analysis
 
 FEW_CONVERSIONS, FEW_ORDERS = "too little data", "a few orders dominate revenue"
 NARROW = "path table: interval too narrow"
@@ -12,32 +18,32 @@ ENOUGH_CONVERSIONS = 30
 _ENOUGH_EQUAL_ORDERS = 50
 
 
-def cautions(attribution: Attribution, touched: Floats) -> list[str | None]:
+def cautions(analysis: Analysis, touched: Floats) -> list[str | None]:
     """One per channel, from the conversions of the journeys that contain it."""
     dominated = np.zeros(len(touched), bool)
-    if attribution.evidence.conversions is not None:
-        orders = attribution.timed_splitter
+    if analysis.evidence.conversions is not None:
+        orders = analysis.timed_splitter
         revenue = orders.outcomes[1]
         total, squares = orders.touched(np.array([revenue, revenue**2]))
         # As many equal orders as this would vary as much (Kish's effective sample size).
         equal_orders = ratio(total**2, squares, np.inf)
         dominated = equal_orders < np.minimum(_ENOUGH_EQUAL_ORDERS, touched / 4)
-    narrow = attribution.evidence.conversions is None and attribution.settings.model.intervals
+    narrow = analysis.evidence.conversions is None and analysis.settings.model.intervals
     return [
         FEW_CONVERSIONS if count < ENOUGH_CONVERSIONS else FEW_ORDERS if few else NARROW if narrow else None
         for count, few in zip(touched.tolist(), dominated.tolist(), strict=True)
     ]
 
 
-def verdicts(attribution: Attribution) -> list[str | None]:
+def verdicts(analysis: Analysis) -> list[str | None]:
     """One per channel, from setting time_to_event beside markov; none if timing was not tried."""
-    if attribution.evidence.timing is None:
+    if analysis.evidence.timing is None:
         return []
-    if TIME_TO_EVENT not in attribution.models:
-        return [FEW_CONVERSIONS] * len(attribution.evidence.paths.channels)
+    if TIME_TO_EVENT not in analysis.models:
+        return [FEW_CONVERSIONS] * len(analysis.evidence.paths.channels)
     from attribution_pipeline.models import timing
 
-    ours, theirs = attribution.estimate(TIME_TO_EVENT), attribution.estimate("markov")
+    ours, theirs = analysis.estimate(TIME_TO_EVENT), analysis.estimate("markov")
     replicates = []
     if ours.credit_replicates is not None and theirs.credit_replicates is not None:
         replicates = [ours.credit_replicates[:, 0], theirs.credit_replicates[:, 0]]

@@ -1,6 +1,8 @@
 """The credit table: one row per model and channel."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,9 +13,11 @@ from attribution_pipeline.models import time_to_event
 from attribution_pipeline.models.estimate import Estimate, interval, positive_interval
 from attribution_pipeline.models.removal import REMOVALS
 from attribution_pipeline.models.rules import CHAIN_RULES
-from attribution_pipeline.results.attribution import Attribution
 from attribution_pipeline.results.cautions import cautions, verdicts
 from attribution_pipeline.settings.sections import TIME_TO_EVENT
+
+if TYPE_CHECKING:
+    from attribution_pipeline.results.analysis import Analysis
 
 _AMOUNTS = ("conversions", "revenue")
 _EFFECTS = ("removal_effect", "revenue_removal_effect")
@@ -41,12 +45,12 @@ CREDIT_SCHEMA = pa.schema(
 )
 
 
-def credit_table(attribution: Attribution) -> pa.Table:
-    builder = _Builder(attribution)
-    parts = [builder.rows(model) for model in attribution.models]
+def credit_table(analysis: Analysis) -> pa.Table:
+    builder = _Builder(analysis)
+    parts = [builder.rows(model) for model in analysis.models]
     size = sum(len(part["model"]) for part in parts)
     constants: dict[str, object] = {}
-    if coverage := attribution.evidence.coverage:
+    if coverage := analysis.evidence.coverage:
         constants = {
             "window_start": coverage.window.first,
             "window_end": coverage.window.last,
@@ -72,19 +76,19 @@ def credit_table(attribution: Attribution) -> pa.Table:
 class _Builder:
     """Rows are the channels on the paths, then those that only have spend, then what no channel gets."""
 
-    def __init__(self, attribution: Attribution) -> None:
-        self._attribution = attribution
-        channels, spend = attribution.evidence.paths.channels, attribution.evidence.spend
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis = analysis
+        channels, spend = analysis.evidence.paths.channels, analysis.evidence.spend
         self._keys = [*channels, *sorted(spend.amounts.keys() - {*channels})]
-        self._touched = attribution.touched
-        self._cautions = cautions(attribution, self._touched[0])
-        self._verdicts = verdicts(attribution)
-        compares = attribution.settings.model.intervals or "last_touch" in attribution.models
-        self._last_touch = attribution.estimate("last_touch") if compares else None
+        self._touched = analysis.touched
+        self._cautions = cautions(analysis, self._touched[0])
+        self._verdicts = verdicts(analysis)
+        compares = analysis.settings.model.intervals or "last_touch" in analysis.models
+        self._last_touch = analysis.estimate("last_touch") if compares else None
 
     def rows(self, model: str) -> dict[str, Any]:
-        attribution = self._attribution
-        estimate = attribution.estimate(model)
+        analysis = self._analysis
+        estimate = analysis.estimate(model)
         rest_key, rest = self._rest(model, estimate)
         keys = self._keys + [rest_key] * bool(rest.credit.any() or model == TIME_TO_EVENT)
         size, width = len(keys), estimate.credit.shape[1]
@@ -98,9 +102,9 @@ class _Builder:
         touched = widened(self._touched, 0, np.nan if model == TIME_TO_EVENT else rest.credit)
         rows: dict[str, Any] = {
             "model": [model] * size,
-            "channel": [*map(attribution.name, keys)],
+            "channel": [*map(analysis.name, keys)],
             "channel_key": keys,
-            "share": ratio(credit[0], attribution.totals.credit[0, 0]),
+            "share": ratio(credit[0], analysis.totals.credit[0, 0]),
             "exceeds_touched": (credit > touched * (1 + 1e-9) + 1e-12).any(axis=0).tolist(),
             "caution": _padded(self._cautions, size),
             **_named(_AMOUNTS, credit),
@@ -120,9 +124,9 @@ class _Builder:
                 name: widened(it[None], 0)[0] for name, it in _change(estimate, self._last_touch).items()
             }
         if model in REMOVALS or model in CHAIN_RULES:
-            rows["order"] = [attribution.order] * size
+            rows["order"] = [analysis.order] * size
         if model == TIME_TO_EVENT:
-            rows["delay_days"] = widened(attribution.timing[1][None], np.nan)[0]
+            rows["delay_days"] = widened(analysis.timing[1][None], np.nan)[0]
         if model in ("markov", TIME_TO_EVENT):
             rows["verdict"] = _padded(self._verdicts, size)
         rows |= self._returns(rows)
@@ -135,11 +139,11 @@ class _Builder:
 
     def _rest(self, model: str, estimate: Estimate) -> tuple[str, Estimate]:
         if model != TIME_TO_EVENT:
-            return UNATTRIBUTED, self._attribution.unattributed
-        return BASELINE, time_to_event.baseline(estimate, self._attribution.totals)
+            return UNATTRIBUTED, self._analysis.unattributed
+        return BASELINE, time_to_event.baseline(estimate, self._analysis.totals)
 
     def _returns(self, rows: dict[str, Any]) -> dict[str, Any]:
-        spend = self._attribution.evidence.spend
+        spend = self._analysis.evidence.spend
         if not spend.amounts:
             return {}
         spent = np.array([spend.amounts.get(key, np.nan) for key in rows["channel_key"]])

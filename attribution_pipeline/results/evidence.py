@@ -1,10 +1,10 @@
 """What is known about a window before any model has run."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from math import ceil
-from typing import Self
+from typing import Any, Self
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,12 +12,11 @@ import pyarrow.compute as pc
 from attribution_pipeline.core.arrays import Floats
 from attribution_pipeline.core.names import usual_spellings
 from attribution_pipeline.core.window import Window
-from attribution_pipeline.events.files import DataDays
+from attribution_pipeline.events.files import DataDays, LogFile
 from attribution_pipeline.events.log import Traits
-from attribution_pipeline.events.outcomes import CONVERSION
 from attribution_pipeline.ingest.tables import Reading
 from attribution_pipeline.journeys.paths import Paths
-from attribution_pipeline.results.reconciliation import Line, imbalance
+from attribution_pipeline.results.reconciliation import Line, imbalance, reconcile_log
 from attribution_pipeline.results.spend import Spend
 from attribution_pipeline.settings import Settings
 
@@ -85,11 +84,35 @@ class Evidence:
     timing: pa.Table | None = None
     journeys: Callable[[], pa.Table] | None = None
 
-    def imbalance(self, credit: pa.Table) -> str | None:
-        counted = sum(it.rows for it in self.reconciliation if it.reason == CONVERSION)
-        return imbalance(
-            self.reconciliation, counted if self.coverage else self.paths.conversions.sum(), credit
+    @classmethod
+    def of_log(
+        cls, files: Sequence[LogFile], coverage: Coverage, counts: pa.Table, copies: pa.Table, **stages: Any
+    ) -> Self:
+        """`counts` and `copies` are of the log's rows, and `stages` are the fields that were made of them."""
+        window = coverage.window
+        counts = within(counts, window)
+        lines = reconcile_log(files, counts, within(copies, window), window)
+        return cls(
+            readings=[it.reading for it in files],
+            reconciliation=lines,
+            coverage=coverage,
+            counts=counts,
+            **stages,
         )
+
+    def with_spend(
+        self, rows: pa.Table, span: Window | None, readings: Sequence[Reading], remarks: Sequence[str]
+    ) -> Self:
+        """`rows` have at least the window's spend, and `span` the days of all of it."""
+        spend = Spend.of(
+            rows, self.paths.channels, self.counts, self.coverage.window if self.coverage else None, span
+        )
+        return replace(
+            self, spend=spend, readings=[*self.readings, *readings], remarks=[*self.remarks, *remarks]
+        )
+
+    def imbalance(self, credit: pa.Table) -> str | None:
+        return imbalance(self.reconciliation, credit, None if self.coverage else self.paths.conversions.sum())
 
 
 def spelling_days(window: Window, settings: Settings) -> Window:

@@ -65,8 +65,14 @@ def _outcome_lines(counts: pa.Table) -> list[Line]:
     return lines
 
 
-def imbalance(lines: Sequence[Line], conversions: float, credit: pa.Table) -> str | None:
-    """What is wrong, unless read = used + left out, and each model credits just what was used."""
+def imbalance(lines: Sequence[Line], credit: pa.Table, conversions: float | None = None) -> str | None:
+    """What is wrong, unless read = used + left out, and each model credits just what was used.
+
+    A path table's rows are not single conversions, so their number is given.
+    """
+    conversions = (
+        sum(it.rows for it in lines if it.reason == CONVERSION) if conversions is None else conversions
+    )
     scale = fsum(abs(it.revenue) for it in lines)
 
     def differ(one: float, other: float, size: float) -> bool:

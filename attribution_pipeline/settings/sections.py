@@ -160,6 +160,18 @@ def _size_in_bytes(size: str) -> float:
     )
 
 
+class Pages(Section):
+    port: int | None = Field(
+        None,
+        ge=1,
+        le=65535,
+        description="Where windows' pages are served. Unset: a port that the folder's path decides.",
+    )
+    url: str | None = Field(
+        None, description="What Dagster's links to pages begin with. Unset: that port on loopback."
+    )
+
+
 class Settings(Section):
     input: Input = Field(default_factory=Input)
     columns: Columns = Field(default_factory=Columns)
@@ -168,3 +180,4 @@ class Settings(Section):
     model: Model = Field(default_factory=Model)
     schedule: Schedule = Field(default_factory=Schedule)
     compute: Compute = Field(default_factory=Compute)
+    pages: Pages = Field(default_factory=Pages)

@@ -27,6 +27,8 @@ _EXAMPLES = {
     "model.models": ["markov", "last_touch"],
     "schedule.start": date(2026, 1, 1),
     "schedule.end": date(2026, 12, 31),
+    "pages.port": 3001,
+    "pages.url": "https://pages.example",
     "compute.memory_limit": "4GB",
     "compute.threads": 4,
     "compute.scratch_dir": "scratch",

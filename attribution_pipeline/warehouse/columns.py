@@ -1,5 +1,7 @@
 """What each stored column means. A name means the same in every table."""
 
+from collections.abc import Mapping
+
 from attribution_pipeline.events.log import LOG_COLUMNS
 
 _MEANINGS = {name: text for name, (_, text) in LOG_COLUMNS.items()} | {
@@ -64,8 +66,9 @@ _MEANINGS = {name: text for name, (_, text) in LOG_COLUMNS.items()} | {
 }
 
 
-def meaning(column: str) -> str:
+def meaning(column: str, own: Mapping[str, str]) -> str:
+    """`own` are those of the column's table."""
     measure, _, side = column.rpartition("_")
     if side in ("low", "high"):
         return f"The {side} end of the 95% interval of {measure}."
-    return _MEANINGS[column]
+    return own.get(column) or _MEANINGS[column]

@@ -1,12 +1,26 @@
--- Per day: the rows stored, and how many of them no present file holds. The stored files come first.
-WITH in_each_file AS (
-    SELECT {day} AS on_day, hash({row}) AS row_hash, file_index AS file, count(*) AS copies
+-- For each file that has gone, and each of its days: what it held, and how much of that no present file holds.
+WITH rows AS (
+    SELECT file_index AS file, {day} AS on_day, hash({row}) AS row_hash, {sells} AS sells, abs({amount}) AS amount
     FROM {files}
-    WHERE on_day BETWEEN {first} AND {last}
+), in_each_file AS (
+    SELECT file, row_hash, min(on_day) AS on_day, count(*) AS copies, bool_or(sells) AS sells, fsum(amount) AS amount
+    FROM rows
     GROUP BY ALL
+), present AS (
+    SELECT row_hash, max(copies) AS copies, count(amount) > 0 AS has_amount FROM in_each_file WHERE file >= {gone} GROUP BY ALL
 ), compared AS (
-    SELECT on_day, row_hash, max(if(file < {stored}, copies, 0)) AS stored, max(if(file < {stored}, 0, copies)) AS present
-    FROM in_each_file
-    GROUP BY ALL
+    SELECT was.*, greatest(was.copies - coalesce(present.copies, 0), 0) AS lost, has_amount
+    FROM in_each_file AS was LEFT JOIN present USING (row_hash)
+    WHERE file < {gone}
 )
-SELECT on_day, sum(stored), sum(greatest(stored - present, 0)) FROM compared GROUP BY ALL ORDER BY ALL
+SELECT
+    file, on_day,
+    {{
+        "rows": [sum(lost), sum(copies)]::DOUBLE[],
+        orders: [sum(lost) FILTER (sells), sum(copies) FILTER (sells)]::DOUBLE[],
+        revenue: [fsum(if(has_amount, amount * lost / copies, amount)) FILTER (sells), fsum(amount) FILTER (sells)]
+    }}
+FROM compared
+WHERE on_day IS NOT NULL
+GROUP BY ALL
+ORDER BY on_day, file

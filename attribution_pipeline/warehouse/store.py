@@ -6,28 +6,48 @@ the old table, all of the new one, or an error. Only the holder of the project's
 
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any, TypedDict
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from attribution_pipeline.core.sql import parquet_files
-from attribution_pipeline.warehouse.files import flush, read_json, write_json
-from attribution_pipeline.warehouse.tables import TABLES, Table
+from attribution_pipeline.warehouse.atomic import flush, read_json, write_json
 
 MANIFEST, _NO_ROWS = "manifest.json", "columns.parquet"
-_MOSTLY_UNIQUE = {"user_id", "device_id", "occurred_at", "ended_at", "touched_at", "continues", "path"}
+_MOSTLY_UNIQUE = {
+    "user_id",
+    "device_id",
+    "event_id",
+    "occurred_at",
+    "ended_at",
+    "touched_at",
+    "continues",
+    "path",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    name: str
+    description: str
+    """What one row is."""
+    schema: pa.Schema
+    meanings: Mapping[str, str] = field(default_factory=dict)
+    """Of the columns that no other table has."""
 
 
 class Recipe(TypedDict):
     """What a partition is built from. The stamp changes whenever its rows could."""
 
     stamp: str
+    code: str
+    """The versions of the code that built it and all that it read."""
     settings: dict[str, Any]
     inputs: str
 
@@ -54,10 +74,9 @@ class Update:
 
     def write(self, name: str, rows: pa.Table) -> None:
         schema = self._table.schema
-        columns = [rows[it.name] if it.name in rows.column_names else pa.nulls(len(rows)) for it in schema]
         repetitive = [name for name in schema.names if name not in _MOSTLY_UNIQUE]
         pq.write_table(
-            pa.table(columns, schema.names).cast(schema),
+            with_columns(rows, schema),
             self.folder / name,
             row_group_size=131_072,
             use_dictionary=repetitive,
@@ -66,89 +85,97 @@ class Update:
 
 
 class Store:
-    def __init__(self, root: Path) -> None:
-        self._root = root
+    def __init__(self, root: Path, tables: Iterable[Table]) -> None:
+        self.root, self.tables = root, {table.name: table for table in tables}
         self._manifests: dict[str, dict[date, Partition]] = {}
 
-    def folder(self, table: Table) -> Path:
-        return self._root / "tables" / table.name
+    def folder(self, name: str) -> Path:
+        return self.root / "tables" / name
 
-    def partitions(self, table: Table) -> dict[date, Partition]:
+    def partitions(self, name: str) -> dict[date, Partition]:
         """Those whose file has gone count as never built."""
-        if table.name not in self._manifests:
-            listed = read_json(self.folder(table) / MANIFEST, [])
-            present = set(os.listdir(self.folder(table))) if listed else set()  # noqa: PTH208
-            self._manifests[table.name] = {
+        if name not in self._manifests:
+            listed = read_json(self.folder(name) / MANIFEST, [])
+            present = set(os.listdir(self.folder(name))) if listed else set()  # noqa: PTH208
+            self._manifests[name] = {
                 date.fromisoformat(it["day"]): it
                 for it in listed
                 if not it["rows"] or _file_name(it) in present
             }
-        return self._manifests[table.name]
+        return self._manifests[name]
 
     def states(self) -> list[int]:
         """Changes whenever a table that has partitions does."""
-        return [(self.folder(it) / MANIFEST).stat().st_mtime_ns for it in TABLES if self.partitions(it)]
+        return [(self.folder(it) / MANIFEST).stat().st_mtime_ns for it in self.tables if self.partitions(it)]
 
     def forget(self) -> None:
-        """See what another `Store` has written since."""
         self._manifests.clear()
 
-    def files(self, table: Table, days: Iterable[date]) -> list[Path]:
-        stored = self.partitions(table)
-        return [self.folder(table) / _file_name(it) for day in days if (it := stored.get(day)) and it["rows"]]
+    def files(self, name: str, days: Iterable[date]) -> list[Path]:
+        stored = self.partitions(name)
+        return [self.folder(name) / _file_name(it) for day in days if (it := stored.get(day)) and it["rows"]]
 
-    def relation(self, table: Table, days: Iterable[date]) -> str:
-        return parquet_files(self.files(table, days) or [self.folder(table) / _NO_ROWS])
+    def relation(self, name: str, days: Iterable[date]) -> str:
+        return parquet_files(self.files(name, days) or [self.folder(name) / _NO_ROWS])
 
-    def read(self, table: Table, days: Iterable[date], where: pc.Expression | None = None) -> pa.Table:
-        parts = (pq.ParquetFile(file).read() for file in self.files(table, days))
-        kept = [part if where is None else part.filter(where) for part in parts]
-        return pa.concat_tables(kept) if kept else table.schema.empty_table()
+    def read(self, name: str, days: Iterable[date], columns: list[str] | None = None) -> pa.Table:
+        parts = [pq.ParquetFile(file).read(columns) for file in self.files(name, days)]
+        return pa.concat_tables(parts) if parts else self.tables[name].schema.empty_table()
 
     @contextmanager
-    def update(self, table: Table) -> Iterator[Update]:
-        current, draft, retired = (
-            self.folder(table),
-            self._spare("drafts", table),
-            self._spare("retired", table),
-        )
+    def update(self, name: str) -> Iterator[Update]:
+        table, current = self.tables[name], self.folder(name)
+        draft, retired = self._spare("drafts", name), self._spare("retired", name)
         for folder in (draft, retired):
             shutil.rmtree(folder, ignore_errors=True)
         draft.mkdir()
         try:
-            yield (update := Update(table, draft, self.partitions(table)))
+            yield (update := Update(table, draft, self.partitions(name)))
             update.write(_NO_ROWS, table.schema.empty_table())
             written = set(os.listdir(draft))  # noqa: PTH208
             for partition in update.partitions.values():
-                if partition["rows"] and (name := _file_name(partition)) not in written:
-                    _link(current / name, draft / name)
+                if partition["rows"] and (file := _file_name(partition)) not in written:
+                    _link(current / file, draft / file)
             write_json(draft / MANIFEST, [update.partitions[day] for day in sorted(update.partitions)])
             if current.exists():
                 current.rename(retired)
             draft.rename(current)
-            self._manifests[table.name] = update.partitions
+            self._manifests[name] = update.partitions
         finally:
             shutil.rmtree(draft, ignore_errors=True)
 
     def repair(self) -> None:
         """Undo a swap that was cut short, and give every table a folder for its view to read."""
-        (self._root / "tables").mkdir(parents=True, exist_ok=True)
-        for table in TABLES:
-            if not self.folder(table).exists() and (retired := self._spare("retired", table)).exists():
-                retired.rename(self.folder(table))
-            if not (self.folder(table) / _NO_ROWS).exists():
-                with self.update(table):
+        self.forget()
+        (self.root / "tables").mkdir(parents=True, exist_ok=True)
+        for name in self.tables:
+            if not self.folder(name).exists() and (retired := self._spare("retired", name)).exists():
+                retired.rename(self.folder(name))
+            if not (self.folder(name) / _NO_ROWS).exists():
+                with self.update(name):
                     pass
 
-    def tidy(self) -> None:
-        for table in TABLES:
-            if self.folder(table).exists():
-                shutil.rmtree(self._spare("retired", table), ignore_errors=True)
-        shutil.rmtree(self._root / "drafts", ignore_errors=True)
+    def conform(self, name: str) -> None:
+        """Give a stored table the columns that it lacks, as nulls."""
+        if pq.read_schema(self.folder(name) / _NO_ROWS).names != self.tables[name].schema.names:
+            with self.update(name) as update:
+                for file in self.files(name, update.partitions):
+                    update.write(file.name, pq.ParquetFile(file).read())
 
-    def _spare(self, kind: str, table: Table) -> Path:
-        (self._root / kind).mkdir(exist_ok=True)
-        return self._root / kind / table.name
+    def tidy(self) -> None:
+        for name in self.tables:
+            if self.folder(name).exists():
+                shutil.rmtree(self._spare("retired", name), ignore_errors=True)
+        shutil.rmtree(self.root / "drafts", ignore_errors=True)
+
+    def _spare(self, kind: str, name: str) -> Path:
+        (self.root / kind).mkdir(exist_ok=True)
+        return self.root / kind / name
+
+
+def with_columns(rows: pa.Table, schema: pa.Schema) -> pa.Table:
+    columns = [rows[it.name] if it.name in rows.column_names else pa.nulls(len(rows)) for it in schema]
+    return pa.table(columns, schema.names).cast(schema)
 
 
 def _file_name(partition: Partition) -> str:

@@ -16,7 +16,8 @@ import pytest
 
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.sql import literal
-from attribution_pipeline.ingest import list_inputs, open_source, read_events
+from attribution_pipeline.ingest import open_source, read_events
+from attribution_pipeline.ingest.files import list_inputs
 from attribution_pipeline.settings import Settings, load_settings
 
 NAMES = ["user_id", "timestamp", "channel", "conversion", "revenue"]

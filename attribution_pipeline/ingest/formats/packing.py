@@ -2,9 +2,9 @@
 
 import io
 import re
-import shutil
 import weakref
 import zipfile
+from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
 from tempfile import mkdtemp
 from typing import IO
@@ -12,6 +12,7 @@ from typing import IO
 import pyarrow as pa
 
 from attribution_pipeline.core.errors import InputError
+from attribution_pipeline.core.scratch import private_folder
 from attribution_pipeline.ingest.files import DOCUMENT, HIDDEN
 
 MAX_UNPACKED_BYTES = 4_000_000_000
@@ -45,8 +46,9 @@ class Unpacked:
     """A copy that lasts as long as this object. It has the same name, since messages give that."""
 
     def __init__(self, path: Path, packing: str) -> None:
-        self.path = Path(mkdtemp(prefix="attribution-"), path.name)
-        weakref.finalize(self, shutil.rmtree, self.path.parent, ignore_errors=True)
+        stack = ExitStack()
+        self.path = Path(mkdtemp(dir=stack.enter_context(private_folder())), path.name)
+        weakref.finalize(self, stack.close)
         with open_bytes(path, packing) as packed, self.path.open("wb") as copy:
             while block := packed.read(1 << 20):
                 if copy.tell() + len(block) > MAX_UNPACKED_BYTES:

@@ -1,0 +1,72 @@
+from collections.abc import Iterator
+from dataclasses import astuple
+from datetime import date
+from typing import Any
+
+import pyarrow as pa
+
+from attribution_pipeline.defs.assets.channel_spend import channel_spend
+from attribution_pipeline.defs.assets.journeys import journeys
+from attribution_pipeline.defs.assets.paths import paths
+from attribution_pipeline.defs.assets.removal_effects import removal_effects
+from attribution_pipeline.defs.assets.time_to_event import time_to_event
+from attribution_pipeline.pipeline.asset import Caution, Dep, RowCheck, asset
+from attribution_pipeline.pipeline.movements import credit_movement
+from attribution_pipeline.pipeline.partitions import SAME_DAY, WINDOW, WINDOWS
+from attribution_pipeline.pipeline.recipes import Recipes
+from attribution_pipeline.pipeline.stored import Stored, has_undated_spend
+from attribution_pipeline.pipeline.stored_analysis import StoredAnalysis, each_window
+from attribution_pipeline.report.inline import Link, credit_summary
+from attribution_pipeline.results.credit import CREDIT_SCHEMA
+from attribution_pipeline.results.notes import coverage_notes
+
+
+def credit_adds_up(stored: Stored, last: date, rows: pa.Table) -> str | None:
+    """All that was read is used or left out, and every model credits just what was used."""
+    return stored.imbalance(stored.recipes.window(last), rows)
+
+
+def window_is_covered(recipes: Recipes) -> Iterator[str]:
+    """No stored window starts before the data, or has days without events or without orders."""
+    for last in sorted(recipes.store.partitions("attribution_report")):
+        coverage = recipes.coverage(recipes.window(last))
+        if coverage.days_before_data or coverage.days_without_events or coverage.days_without_orders:
+            yield f"{coverage.window}: {' '.join(coverage_notes(coverage))}"
+
+
+def describe_window(recipes: Recipes, last: date) -> dict[str, Any]:
+    page = Link(f"{recipes.project.pages_url}/{last}")
+    return {"page": page} | credit_summary(recipes.store.read("attribution_report", [last]))
+
+
+@asset(
+    CREDIT_SCHEMA.append(pa.field("last_day_has_events", pa.bool_())),
+    partitions=WINDOWS,
+    code_version=2,
+    deps=[
+        Dep(removal_effects, SAME_DAY),
+        Dep(paths, SAME_DAY),
+        Dep(time_to_event, SAME_DAY),
+        Dep(journeys, WINDOW),
+        Dep(channel_spend, WINDOW),
+    ],
+    settings=["model"],
+    also_depends_on=lambda recipes, last: (
+        astuple(recipes.coverage(recipes.window(last))),
+        has_undated_spend(recipes),
+    ),
+    checks=[RowCheck(credit_adds_up)],
+    cautions=[Caution(window_is_covered)],
+    describe=describe_window,
+    movement=credit_movement,
+)
+def attribution_report(stored: Stored, ends: list[date]) -> Iterator[tuple[pa.Table]]:
+    """One row per window, model and channel: its credit. Windows overlap, so do not sum across them."""
+
+    def credit(analysis: StoredAnalysis) -> pa.Table:
+        has_events = stored.recipes.has_events_on(analysis.last)
+        return analysis.credit.append_column(
+            "last_day_has_events", pa.repeat(has_events, len(analysis.credit))
+        )
+
+    return each_window(stored, ends, credit)

@@ -1,0 +1,36 @@
+from collections.abc import Iterator
+from dataclasses import astuple
+from datetime import date
+
+import pyarrow as pa
+
+from attribution_pipeline.defs.assets.raw_events import raw_events
+from attribution_pipeline.events.screening import COUNTS_SCHEMA
+from attribution_pipeline.journeys.cutting import JOURNEYS_SCHEMA
+from attribution_pipeline.pipeline.asset import Dep, Preview, asset
+from attribution_pipeline.pipeline.day_rows import journeys_by_day
+from attribution_pipeline.pipeline.partitions import JOURNEY_DAYS, LOOKBACK
+from attribution_pipeline.pipeline.stored import Stored
+from attribution_pipeline.warehouse.store import Table
+
+EVENT_COUNTS = Table(
+    "event_counts",
+    "One row per day, use made of an event, spelling of its channel, platform and campaign.",
+    COUNTS_SCHEMA,
+)
+
+
+@asset(
+    JOURNEYS_SCHEMA,
+    partitions=JOURNEY_DAYS,
+    code_version=2,
+    deps=[Dep(raw_events, LOOKBACK)],
+    settings=["channels", "journeys"],
+    also_depends_on=lambda recipes, day: astuple(recipes.traits),
+    companions=[EVENT_COUNTS],
+    preview=Preview(["outcome"], ["rows", "revenue"], EVENT_COUNTS.name),
+    is_heavy=True,
+)
+def journeys(stored: Stored, days: list[date]) -> Iterator[tuple[pa.Table, pa.Table]]:
+    """One row per journey: a user's path of touches, and whether it ended in a conversion."""
+    return journeys_by_day(stored, days)

@@ -1,0 +1,80 @@
+"""A Dagster asset for each of ours. Materialize builds the partitions that its run names."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from datetime import date
+from itertools import chain
+from typing import Any
+
+import dagster as dg
+
+from attribution_pipeline.core.window import describe_days
+from attribution_pipeline.defs.assets import ASSETS
+from attribution_pipeline.defs.graph import Graph
+from attribution_pipeline.defs.metadata import column_schema
+from attribution_pipeline.defs.records import FILES_ARE_READABLE
+from attribution_pipeline.defs.resource import OpenProject
+from attribution_pipeline.defs.steps import CheckResult, reading_files, run_step
+from attribution_pipeline.pipeline.asset import Asset
+from attribution_pipeline.pipeline.building import Scope
+from attribution_pipeline.pipeline.recipes import Versions
+
+# An output with this key lets the steps after it run, but records nothing. Dagster would otherwise record
+# every partition of the run, built or not, and all with one data version.
+_ALREADY_RECORDED = {"__source_asset_observation__": True}
+
+
+def asset_definitions(graph: Graph) -> list[dg.AssetsDefinition]:
+    versions = Versions(graph.project)
+    with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):  # On backfill_policy.
+        return [_definition(graph, asset, versions.whole(asset)) for asset in ASSETS]
+
+
+def asset_job(graph: Graph, assets: Sequence[dg.AssetsDefinition]) -> Any:
+    return dg.define_asset_job(
+        graph.name("attribution"),
+        selection=assets,
+        description="Builds the windows that end on the chosen days, in one run.",
+        executor_def=dg.in_process_executor,
+    )
+
+
+def _definition(graph: Graph, asset: Asset, code_version: str) -> dg.AssetsDefinition:
+    key, is_single = graph.key(asset), asset.partitions.is_single
+    checks = [
+        (FILES_ARE_READABLE, "Every input file can be read, and none loses stored rows.", True)
+    ] * asset.reads_files
+    checks += [(it.test.__name__, str(it.test.__doc__), True) for it in asset.checks]
+    checks += [(it.test.__name__, str(it.test.__doc__), False) for it in asset.cautions]
+
+    @dg.asset(
+        key=key,
+        description=f"{asset.table.description} {asset.partitions.description}",
+        deps=graph.deps(asset),
+        code_version=code_version,
+        partitions_def=None if is_single else graph.days,
+        backfill_policy=dg.BackfillPolicy.single_run(),
+        resource_defs=graph.resources,
+        group_name=graph.name("attribution"),
+        kinds={"duckdb"},
+        metadata={"dagster/column_schema": column_schema(asset.table), "dagster/table_name": asset.name},
+        check_specs=[
+            dg.AssetCheckSpec(name, asset=key, description=text, blocking=blocks)
+            for name, text, blocks in checks
+        ],
+    )
+    def materialize(context: dg.AssetExecutionContext) -> Iterator[Any]:
+        project: OpenProject = getattr(context.resources, graph.resource_key)
+        days = [] if is_single else [*map(date.fromisoformat, context.partition_keys)]
+        reading = reading_files(context, project.pipeline.read_files) if asset.reads_files else ()
+        for event in chain(
+            reading, run_step(context, graph, project, asset, Scope(days, forced=days), mends_records=False)
+        ):
+            yield dg.AssetCheckResult(**event.arguments()) if isinstance(event, CheckResult) else event
+        if beyond := sorted({*days} - {*project.pipeline.recipes.ends}):
+            context.log.warning(
+                f"No window ends on {describe_days(beyond)}, since the events do not reach there."
+            )
+        yield dg.MaterializeResult(metadata=_ALREADY_RECORDED)
+
+    return materialize

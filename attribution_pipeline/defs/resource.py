@@ -1,0 +1,64 @@
+"""The project as a Dagster resource."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any
+
+import dagster as dg
+
+from attribution_pipeline.core.errors import InputError, LostConnectionError, explaining_resources
+from attribution_pipeline.core.text import printable
+from attribution_pipeline.defs.assets import ASSETS
+from attribution_pipeline.pipeline.asset import Asset
+from attribution_pipeline.pipeline.building import Pipeline
+from attribution_pipeline.warehouse.project import Project
+
+_RETRIES, _SECONDS_TO_WAIT = 2, 3
+
+
+@dataclass
+class OpenProject:
+    """What a run's steps share."""
+
+    pipeline: Pipeline
+    new_versions: dict[Asset, set[date]] = field(default_factory=dict)
+    """The partitions that this run has recorded with other data than Dagster knew of."""
+
+
+class AttributionProject(dg.ConfigurableResource[OpenProject]):
+    """A project's folder. A run reads its settings anew, and holds its lock for as long as it lasts."""
+
+    folder: str
+
+    @contextmanager
+    def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[Any]:
+        with ExitStack() as stack:
+            with failing_clearly():
+                pipeline = Pipeline(Project.open(self.folder), ASSETS)
+                stack.enter_context(pipeline.writing(context.log.info if context.log else print))
+            yield OpenProject(pipeline)
+
+
+class InputFailure(dg.Failure):
+    """Dagster stores the description, which quotes no row. A terminal can show the whole error."""
+
+    def __init__(self, error: InputError) -> None:
+        is_transient = isinstance(error, LostConnectionError)
+        super().__init__(printable(error.for_logs, lines=True), allow_retries=is_transient)
+        self.error = error
+
+
+@contextmanager
+def failing_clearly(retry_number: int = _RETRIES) -> Iterator[None]:
+    """Bad input fails the step with its message. Only a lost connection is worth another try."""
+    try:
+        with explaining_resources():
+            yield
+        return
+    except InputError as error:
+        failure = InputFailure(error)
+    if failure.allow_retries and retry_number < _RETRIES:
+        raise dg.RetryRequested(_RETRIES, _SECONDS_TO_WAIT) from failure
+    raise failure from None

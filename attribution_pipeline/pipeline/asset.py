@@ -1,0 +1,108 @@
+"""What an asset says of itself. The planner and Dagster's definitions both read it from here."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import pyarrow as pa
+
+from attribution_pipeline.warehouse.store import Table
+
+if TYPE_CHECKING:
+    from attribution_pipeline.pipeline.partitions import Days, Partitions
+    from attribution_pipeline.pipeline.recipes import Recipes
+    from attribution_pipeline.pipeline.stored import Stored
+    from attribution_pipeline.settings import Settings
+
+Build = Callable[["Stored", list[date]], Iterator[tuple[pa.Table, ...]]]
+"""For each day in turn, yields the asset's rows and then those of each companion."""
+
+
+class Dep(NamedTuple):
+    asset: Asset
+    days: Days
+    when: Callable[[Settings], bool] = lambda _: True
+
+
+class RowCheck(NamedTuple):
+    """Must hold of a partition's rows before they are stored. `test` returns what is wrong, or nothing."""
+
+    test: Callable[[Stored, date, pa.Table], str | None]
+
+
+class Caution(NamedTuple):
+    """Looks at the whole asset and stops nothing. `test` yields what is worth knowing."""
+
+    test: Callable[[Recipes], Iterator[str]]
+
+
+class Preview(NamedTuple):
+    """What Dagster shows of a partition: the `sums` for each value of the columns `by`, largest first."""
+
+    by: Sequence[str]
+    sums: Sequence[str] = ()
+    table: str | None = None
+    """A companion, if it tells more than the asset's own table."""
+
+
+@dataclass(frozen=True, eq=False)
+class Asset:
+    table: Table
+    build: Build
+    partitions: Partitions
+    code_version: int
+    """Raise it whenever the same inputs would give other rows. It and what follows are then rebuilt."""
+    deps: Sequence[Dep] = ()
+    settings: Sequence[str] = ()
+    """The sections and keys that it uses."""
+    reads_files: bool = False
+    also_depends_on: Callable[[Recipes, date], object] = lambda recipes, day: None
+    """What else decides a partition's rows."""
+    is_intact: Callable[[Recipes, date], bool] = lambda recipes, day: True
+    """Whether what it writes outside its table is still there."""
+    companions: Sequence[Table] = ()
+    """Small tables that are built with its own."""
+    checks: Sequence[RowCheck] = ()
+    cautions: Sequence[Caution] = ()
+    preview: Preview | None = None
+    describe: Callable[[Recipes, date], Mapping[str, Any]] = lambda recipes, day: {}
+    """Dagster's metadata for each partition."""
+    movement: Callable[[pa.Table, pa.Table], str | None] | None = None
+    """A sentence on how a partition that was already stored has changed."""
+    is_heavy: bool = False
+    """Whether it goes through the events, and so runs on the cluster if there is one."""
+
+    @property
+    def name(self) -> str:
+        return self.table.name
+
+    @property
+    def tables(self) -> list[Table]:
+        return [self.table, *self.companions]
+
+    def deps_under(self, settings: Settings) -> list[Dep]:
+        return [dep for dep in self.deps if dep.when(settings)]
+
+    @property
+    def ancestors(self) -> set[Asset]:
+        return {it for dep in self.deps for it in (dep.asset, *dep.asset.ancestors)}
+
+
+def asset(
+    schema: pa.Schema | dict[str, pa.DataType],
+    *,
+    partitions: Partitions,
+    meanings: Mapping[str, str] | None = None,
+    **facts: Any,
+) -> Callable[[Build], Asset]:
+    """The function's name is the asset's and its table's, and its docstring says what one row is."""
+
+    def declare(build: Build) -> Asset:
+        columns = partitions.columns(pa.schema(schema))
+        table = Table(build.__name__, " ".join(str(build.__doc__).split()), columns, meanings or {})
+        return Asset(table, build, partitions, **facts)
+
+    return declare

@@ -1,0 +1,132 @@
+"""Which partitions an asset has, and which of an upstream asset's partitions each of them reads."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from attribution_pipeline.core.window import Window
+from attribution_pipeline.events.log import Traits
+from attribution_pipeline.results.evidence import spelling_days
+from attribution_pipeline.settings import Settings
+
+if TYPE_CHECKING:
+    from attribution_pipeline.pipeline.asset import Asset
+    from attribution_pipeline.pipeline.recipes import Recipes
+
+WINDOW_COLUMNS = pa.schema({"window_start": pa.date32(), "window_end": pa.date32()})
+
+
+@dataclass(frozen=True)
+class Partitions:
+    description: str
+    filled: Callable[[Recipes], list[date]]
+    """The days whose partitions can have rows, in order."""
+    needed_by: Callable[[Recipes, Window], Iterable[date]] | None = None
+    """Those that one window needs. Without this, all of them are kept up to date together."""
+    are_windows: bool = False
+    is_single: bool = False
+    """There is only ever one, so Dagster shows the asset without partitions."""
+
+    def every(self, recipes: Recipes) -> list[date]:
+        """A day with no rows has an empty partition if a window ends on it, so as not to read as missing."""
+        return self.filled(recipes) if self.is_single else sorted({*self.filled(recipes), *recipes.ends})
+
+    def wanted(self, recipes: Recipes, ends: list[date] | None) -> list[date]:
+        """For the windows that end on these days, or for the whole project."""
+        if ends is None or self.needed_by is None:
+            return self.every(recipes)
+        return sorted({*ends}.union(*(self.needed_by(recipes, recipes.window(end)) for end in ends)))
+
+    def columns(self, schema: pa.Schema) -> pa.Schema:
+        lacks_window = self.are_windows and "window_end" not in schema.names
+        return pa.schema([*WINDOW_COLUMNS, *schema]) if lacks_window else schema
+
+
+def with_window(rows: pa.Table, window: Window) -> pa.Table:
+    for name, day in zip(WINDOW_COLUMNS.names, (window.first, window.last), strict=True):
+        rows = rows if name in rows.column_names else rows.append_column(name, pa.repeat(day, len(rows)))
+    return rows
+
+
+def between(days: list[date], window: Window) -> list[date]:
+    return days[bisect_left(days, window.first) : bisect_right(days, window.last)]
+
+
+EVENT_DAYS = Partitions("A partition is a day.", lambda recipes: recipes.event_days)
+SPEND_DAYS = Partitions("A partition is a day.", lambda recipes: recipes.spend_days)
+JOURNEY_DAYS = Partitions(
+    "A partition is a day.",
+    lambda recipes: recipes.event_days,
+    lambda recipes, window: between(recipes.event_days, spelling_days(window, recipes.settings)),
+)
+DAYS_OF_WINDOWS = Partitions(
+    "A partition is a day.",
+    lambda recipes: between(recipes.event_days, recipes.days_of_windows),
+    lambda recipes, window: between(recipes.event_days, window),
+)
+WINDOWS = Partitions(
+    "A partition is the window that ends on its day.",
+    lambda recipes: recipes.ends,
+    lambda recipes, window: (),
+    are_windows=True,
+)
+
+
+def latest_of(report: Asset) -> Partitions:
+    def latest(recipes: Recipes) -> list[date]:
+        stored = recipes.store.partitions(report.name)
+        return [day] if (day := recipes.latest(end for end in recipes.ends if end in stored)) else []
+
+    return Partitions("It is always of the newest window.", latest, are_windows=True, is_single=True)
+
+
+@dataclass(frozen=True)
+class Days:
+    """The upstream days from `before` days before a partition's own to `after` days after it."""
+
+    reach: Callable[[Settings, Traits], tuple[int, int]]
+
+    def of(self, recipes: Recipes, upstream: Asset, day: date) -> list[date]:
+        span = Window(day, day).widened(*self.reach(recipes.settings, recipes.traits))
+        return between(recipes.filled(upstream), span)
+
+    def offsets(self, settings: Settings) -> tuple[int, int]:
+        """As Dagster's partition mappings count them. Only the files can show that logins reach further."""
+        before, after = self.reach(settings, Traits.of(()))
+        return -before, after
+
+
+class _NewestWindow(Days):
+    """The newest current window that holds the day. Once there is one that begins on it, that stays."""
+
+    def of(self, recipes: Recipes, upstream: Asset, day: date) -> list[date]:
+        last = day + timedelta(recipes.settings.schedule.window_days - 1)
+        return between(recipes.fresh(upstream), Window(day, last))[-1:]
+
+
+class _SoFar(Days):
+    """Its own window, and every current one before it."""
+
+    def of(self, recipes: Recipes, upstream: Asset, day: date) -> list[date]:
+        return [*between(recipes.fresh(upstream), Window(date.min, day - timedelta(1))), day]
+
+
+def _window_and_lookback(settings: Settings, traits: Traits) -> tuple[int, int]:
+    before, after = traits.reach(settings)
+    return before + settings.schedule.window_days - 1, after
+
+
+SAME_DAY = Days(lambda settings, traits: (0, 0))
+WINDOW = Days(lambda settings, traits: (settings.schedule.window_days - 1, 0))
+LOOKBACK = Days(lambda settings, traits: traits.reach(settings))
+WINDOW_AND_LOOKBACK = Days(_window_and_lookback)
+NEWEST_WINDOW = _NewestWindow(
+    lambda settings, traits: (1 - settings.schedule.window_days, settings.schedule.window_days - 1)
+)
+WINDOWS_SO_FAR = _SoFar(SAME_DAY.reach)

@@ -1,0 +1,176 @@
+"""Stored tables, read back as what the stages take. An asset's function is given one of these."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from attribution_pipeline.core.arrays import Floats
+from attribution_pipeline.core.errors import InputError
+from attribution_pipeline.core.sql import threads_of
+from attribution_pipeline.core.threads import in_threads
+from attribution_pipeline.core.window import Window, describe_days
+from attribution_pipeline.events.log import Log
+from attribution_pipeline.events.sampling import MAX_EVENTS, Sample
+from attribution_pipeline.events.screening import Screened
+from attribution_pipeline.execution import Engine, open_engine
+from attribution_pipeline.journeys.cutting import JOURNEYS_SCHEMA
+from attribution_pipeline.journeys.gaps import gaps_beyond
+from attribution_pipeline.journeys.paths import Paths
+from attribution_pipeline.models import time_to_event
+from attribution_pipeline.pipeline.asset import Asset
+from attribution_pipeline.pipeline.partitions import WINDOW_COLUMNS, between
+from attribution_pipeline.pipeline.recipes import Recipes
+from attribution_pipeline.pipeline.windows import ROWS_PER_QUERY, journeys_of, paths_of
+from attribution_pipeline.results.evidence import Evidence, spelling_days, spellings_of
+from attribution_pipeline.results.reconciliation import imbalance, reconcile_log
+from attribution_pipeline.settings import Settings
+from attribution_pipeline.warehouse.store import Store
+
+T = TypeVar("T")
+R = TypeVar("R")
+_UNDATED = "Spend without dates cannot be shared out over a project's windows. Add a date column."
+
+
+@dataclass(frozen=True)
+class Stored:
+    recipes: Recipes
+    engine: Engine
+    assets: Collection[Asset]
+    """Those whose tables may be read."""
+
+    @property
+    def store(self) -> Store:
+        return self.recipes.store
+
+    @property
+    def settings(self) -> Settings:
+        return self.recipes.settings
+
+    def asset(self, name: str) -> Asset:
+        return next(it for it in self.assets if it.name == name)
+
+    def has(self, name: str, day: date) -> bool:
+        """Whether that partition may be read, and is current."""
+        return any(it.name == name and not self.recipes.stale(it, [day]) for it in self.assets)
+
+    def refuse(self, stale: Mapping[Asset, list[date]]) -> None:
+        if problems := [f"{asset.name} for {describe_days(days)}" for asset, days in stale.items() if days]:
+            raise InputError(
+                f"Missing or out of date: {'; '.join(problems)}. Run `attribution refresh` or the "
+                "refresh_everything job, or materialize the upstream assets too."
+            )
+
+    def each(self, work: Callable[[T], R], windows: Sequence[T]) -> Iterator[R]:
+        """Several windows at a time, unless memory is limited."""
+        threads = 1 if self.settings.compute.memory_limit else threads_of(self.engine.db)
+        return in_threads(work, windows, threads)
+
+    def window_rows(self, name: str, last: date) -> pa.Table:
+        return self.store.read(name, [last]).drop_columns(WINDOW_COLUMNS.names)
+
+    def event_days(self, window: Window) -> list[date]:
+        return between(self.recipes.event_days, window)
+
+    def raw_days(self, window: Window) -> list[date]:
+        """The days whose events can change the window's journeys."""
+        return self.event_days(window.widened(*self.recipes.traits.reach(self.settings)))
+
+    def log(self, window: Window) -> Log:
+        """The events that the window's journeys are cut from."""
+        return Log.as_settled(self.store.files("raw_events", self.raw_days(window)), self.recipes.traits)
+
+    def conversions(self, days: list[date]) -> pa.Table:
+        query = f"FROM {self.store.relation('journeys', days)} WHERE converted"
+        with self.engine.db.cursor() as db:  # Windows are worked in threads, and each needs its own.
+            return db.sql(query).to_arrow_table().cast(JOURNEYS_SCHEMA)
+
+    def paths(self, windows: list[Window]) -> Iterator[pa.Table]:
+        for block in self._blocks(windows, self.event_days, ROWS_PER_QUERY):
+            yield from paths_of(self.engine.db, self.store, block)
+
+    def spellings(self, window: Window) -> dict[str, str]:
+        counts = self.store.read(
+            "event_counts", spelling_days(window, self.settings).days(), ["day", "channel", "rows"]
+        )
+        return spellings_of(counts, window, self.settings)
+
+    def timings(self, windows: list[Window]) -> Iterator[pa.Table]:
+        """Each window's timing model. Neighbours share a pass over the events."""
+        settings = self.settings
+        for block in self._blocks(windows, self.raw_days, MAX_EVENTS):
+            span = Window(block[0].first, block[-1].last)
+            work = partial(Screened.sample, since=time_to_event.first_instant(span, settings))
+            _, end = span.instants(settings.input.timezone)
+            sample = sum(self.engine.each_batch(self.log(span), end, work), Sample([]))
+            timelines, share = sample.timelines(), sample.share
+            del sample
+            yield from self.each(partial(time_to_event.fit, timelines, share, settings=settings), block)
+
+    def evidence(
+        self, window: Window, paths: Paths, spellings: dict[str, str], timing: pa.Table | None
+    ) -> Evidence:
+        recipes, inputs, days = self.recipes, self.recipes.inputs, window.days()
+        evidence = Evidence.of_log(
+            inputs.events.files,
+            recipes.coverage(window),
+            self.store.read("event_counts", days),
+            self.store.read("copied_rows", days),
+            paths=paths,
+            spellings=spellings,
+            remarks=inputs.events.remarks,
+            skipped=inputs.skipped,
+            conversions=self.conversions(days),
+            gaps=partial(self._gaps, window),
+            timing=timing,
+            journeys=partial(self._journeys, window),
+        )
+        span = Window(recipes.spend_days[0], recipes.spend_days[-1]) if recipes.spend_days else None
+        readings = [file.reading for file in inputs.spend.files]
+        evidence = evidence.with_spend(
+            self.store.read("channel_spend", days), span, readings, inputs.spend.remarks
+        )
+        if has_undated_spend(recipes):
+            gaps = dict.fromkeys(evidence.spend.amounts, "some spend has no dates")
+            return replace(evidence, spend=replace(evidence.spend, problem=_UNDATED, gaps=gaps))
+        return evidence
+
+    def imbalance(self, window: Window, credit: pa.Table) -> str | None:
+        counts, copies = (self.store.read(name, window.days()) for name in ("event_counts", "copied_rows"))
+        return imbalance(reconcile_log(self.recipes.inputs.events.files, counts, copies, window), credit)
+
+    # These two are seldom wanted, and may be asked for after this object's engine has closed.
+
+    def _journeys(self, window: Window) -> pa.Table:
+        with open_engine(self.settings, heavy=False) as engine:
+            return journeys_of(engine.db, self.store, window)
+
+    def _gaps(self, window: Window) -> Floats:
+        log = self.log(Window(self.recipes.event_days[0], window.last))
+        work = partial(gaps_beyond, self.settings.journeys.lookback_days, window.first)
+        with open_engine(self.settings, heavy=False) as engine:
+            return np.concatenate(
+                [*engine.each_batch(log, window.instants(self.settings.input.timezone)[1], work)]
+            )
+
+    def _blocks(
+        self, windows: list[Window], days_read: Callable[[Window], list[date]], most_events: int
+    ) -> list[list[Window]]:
+        """Neighbours that can be worked together, as far as memory allows."""
+        stored = self.store.partitions("raw_events")
+        blocks: list[list[Window]] = []
+        for window in windows:
+            days = days_read(Window(blocks[-1][0].first, window.last)) if blocks else []
+            if blocks and sum(stored[day]["rows"] for day in days) <= most_events:
+                blocks[-1].append(window)
+            else:
+                blocks.append([window])
+        return blocks
+
+
+def has_undated_spend(recipes: Recipes) -> bool:
+    return any(file.reading.rows_read and not file.days for file in recipes.inputs.spend.files)

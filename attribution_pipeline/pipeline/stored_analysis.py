@@ -1,0 +1,84 @@
+"""The analysis of a scheduled window, which takes each stage from its table where that may be read."""
+
+from collections.abc import Callable, Iterator
+from datetime import date
+from functools import cached_property
+
+import pyarrow as pa
+
+from attribution_pipeline.core.arrays import Floats
+from attribution_pipeline.journeys.paths import Paths
+from attribution_pipeline.markov.chain import Chain
+from attribution_pipeline.models.removal import effects_of_table
+from attribution_pipeline.pipeline.stored import Stored
+from attribution_pipeline.results.analysis import Analysis
+from attribution_pipeline.results.credit import CREDIT_SCHEMA
+from attribution_pipeline.results.evidence import Evidence
+
+
+class StoredAnalysis(Analysis):
+    def __init__(self, stored: Stored, last: date) -> None:
+        self._stored, self.last, self.settings = stored, last, stored.settings
+
+    def _rows(self, name: str) -> pa.Table | None:
+        return self._stored.window_rows(name, self.last) if self._stored.has(name, self.last) else None
+
+    @cached_property
+    def spellings(self) -> dict[str, str]:
+        return {
+            row["channel_key"]: row["channel"]
+            for row in self._stored.window_rows("channels", self.last).to_pylist()
+        }
+
+    @cached_property
+    def evidence(self) -> Evidence:  # type: ignore[override]
+        window, timing = self._stored.recipes.window(self.last), self._rows("time_to_event")
+        return self._stored.evidence(window, self.paths, self.spellings, timing or None)
+
+    @cached_property
+    def paths(self) -> Paths:
+        paths = Paths.from_table(self._stored.window_rows("paths", self.last))
+        pa.default_memory_pool().release_unused()  # Arrow would keep memory that numpy cannot use.
+        return paths
+
+    @cached_property
+    def evaluation(self) -> pa.Table:
+        return super().evaluation if (rows := self._rows("model_evaluation")) is None else rows
+
+    @property
+    def is_evaluated(self) -> bool:
+        return self._stored.has("model_evaluation", self.last)
+
+    @cached_property
+    def transition_counts(self) -> pa.Table:
+        return super().transition_counts if (rows := self._rows("transition_counts")) is None else rows
+
+    @cached_property
+    def chain(self) -> Chain:
+        return super().chain if (rows := self._rows("markov_model")) is None else Chain.from_model(rows)
+
+    @cached_property
+    def effects(self) -> dict[str, Floats]:
+        rows = self._rows("removal_effects")
+        return super().effects if rows is None else effects_of_table(rows, self.paths.channels)
+
+    @cached_property
+    def credit(self) -> pa.Table:
+        if not self._stored.has("attribution_report", self.last):
+            return super().credit
+        return self._stored.store.read("attribution_report", [self.last]).select(CREDIT_SCHEMA.names)
+
+    @cached_property
+    def history(self) -> pa.Table:  # type: ignore[override]
+        return history_until(self._stored, self.last)
+
+
+def history_until(stored: Stored, last: date) -> pa.Table:
+    ends = [day for day in stored.recipes.fresh(stored.asset("attribution_report")) if day <= last]
+    return stored.store.read("attribution_report", ends).select(CREDIT_SCHEMA.names)
+
+
+def each_window(
+    stored: Stored, ends: list[date], stage: Callable[[StoredAnalysis], pa.Table]
+) -> Iterator[tuple[pa.Table]]:
+    return stored.each(lambda last: (stage(StoredAnalysis(stored, last)),), ends)

@@ -1,0 +1,172 @@
+"""Reads the input files that are new, each once, into a cache of typed Parquet."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from attribution_pipeline import ingest
+from attribution_pipeline.core.errors import InputError
+from attribution_pipeline.core.sql import Database, parquet_files
+from attribution_pipeline.events.exports import recency
+from attribution_pipeline.events.files import DayTotals, LogFile, LogInput, day_totals, store_file
+from attribution_pipeline.events.log import Log, Traits, event_columns
+from attribution_pipeline.events.restating import SpendFile, combine_spend
+from attribution_pipeline.events.settling import Settlement, settle
+from attribution_pipeline.execution import Engine
+from attribution_pipeline.warehouse.atomic import digest, read_json, replacing, write_json
+from attribution_pipeline.warehouse.input_files import FileSet, InputFile, InputRecord
+from attribution_pipeline.warehouse.project import Project
+from attribution_pipeline.warehouse.versions import History, PresentFiles, Version
+
+
+class FileCache:
+    def __init__(self, project: Project) -> None:
+        self._project, self._folder, self._history = project, project.warehouse / "files", History(project)
+
+    def rows_of(self, item: InputFile | FileSet) -> Path:
+        return self._folder / f"{item.key}.parquet"
+
+    def log(self, events: FileSet, numbers: Sequence[int]) -> Log:
+        """The rows of some of the files, as they were read."""
+        files = [self.rows_of(events.files[number]) for number in numbers]
+        return Log.as_read(files, Traits.of(file.reading for file in events.files), numbers)
+
+    def settlement(self, events: FileSet) -> Settlement:
+        return Settlement.at(self._folder / events.key)
+
+    def holds(self, record: InputRecord) -> bool:
+        has_spend = not record.spend.files or self.rows_of(record.spend).exists()
+        return has_spend and all(self.rows_of(it).exists() for it in record.files)
+
+    def read(self, engine: Engine, present: PresentFiles, earlier: InputRecord, afresh: bool) -> InputRecord:
+        """The record of the files as they are now."""
+        project, versions = self._project, present.versions()
+        kept = self._kept(versions, earlier) if project.settings.input.keep_history else []
+        targets = {self._folder / it.key(project): it for it in kept + versions if it.path.exists()}
+        tasks = [
+            partial(_parse, version, project, target)
+            for target, version in targets.items()
+            if afresh or not all(target.with_suffix(kind).exists() for kind in (".json", ".parquet"))
+        ]
+        list(engine.run(tasks, "Reading"))
+        old = [
+            self._cached(it) if it.path.exists() else self._without_bytes(engine.db, it, earlier)
+            for it in kept
+        ]
+        new = [*map(self._cached, versions)]
+        files = sorted(
+            _not_superseded(old, new) + new, key=lambda it: (it.role != "events", project.folder / it.name)
+        )
+        if not any(file.days for file in [*files, *earlier.files] if file.role != "spend"):
+            raise InputError(project.no_events)
+        ingest.check_together([file.reading for file in files], project.settings)
+        events = self._settled(engine.db, [it for it in files if it.role != "spend"])
+        spend = self._combined(engine.db, [it for it in files if it.role == "spend"])
+        for version in versions if project.settings.input.keep_history else ():
+            self._history.keep(version)
+        return InputRecord(events, spend, present.state(), project.reading_settings, present.skipped)
+
+    def forget_all_but(self, record: InputRecord) -> None:
+        keys = {it.key for it in record.files} | {record.events.key, record.spend.key}
+        for path in self._folder.glob("*"):
+            if path.stem not in keys:
+                path.unlink()
+        self._history.forget_all_but({file.content for file in record.files})
+
+    def _kept(self, present: Sequence[Version], earlier: InputRecord) -> list[Version]:
+        recorded = [self._history.version(it.name, it.role, it.content) for it in earlier.files]
+        kept: dict[tuple[str, str], Version] = {}
+        for version in recorded + self._history.versions():
+            kept.setdefault((version.content, version.role), version)
+        held = {(version.content, version.role) for version in present}
+        return [version for key, version in kept.items() if key not in held]
+
+    def _settled(self, db: Database, files: list[InputFile]) -> FileSet:
+        events, settings = _file_set(files), self._project.settings
+        log = self.log(events, range(len(files)))
+        settlement = settle(db, log, files, settings, self._folder / events.key)
+        changes = settlement.digests(db, log, settings.input.timezone)
+        places = dict(zip(map(id, files), recency([file.export for file in files]), strict=True))
+        digests = {}
+        for day, held in events.by_day.items():
+            # Names count only for which export is the later one, and for whether two are of one series.
+            order = sorted(range(len(held)), key=[places[id(file)] for file in held].__getitem__)
+            series = [file.export.series for file in held]
+            rows = [file.days[day].digest for file in held]
+            digests[day] = digest(rows, order, [*map(series.index, series)], changes.get(day))
+        return replace(events, digests=digests, remarks=settlement.remarks(db))
+
+    def _combined(self, db: Database, files: list[InputFile]) -> FileSet:
+        spend = _file_set(files)
+        if not files:
+            return spend
+        read = [SpendFile(pq.ParquetFile(self.rows_of(it)).read(), it.reading, it.export) for it in files]
+        rows, remarks = combine_spend(db, read, self._project.settings)
+        with replacing(self.rows_of(spend)) as draft:
+            pq.write_table(rows, draft)
+        return replace(
+            spend, digests={day: it.digest for day, it in _spend_days(rows).items()}, remarks=remarks
+        )
+
+    def _cached(self, version: Version) -> InputFile:
+        file = InputFile.from_json(read_json(self._folder / f"{version.key(self._project)}.json"))
+        reading = replace(file.reading, name=version.name)
+        return replace(file, reading=reading, name=version.name, is_present=version.state is not None)
+
+    def _without_bytes(self, db: Database, version: Version, earlier: InputRecord) -> InputFile:
+        """A version from before history was kept: its typed rows are all that is left of it."""
+        file = next(it for it in earlier.files if (it.content, it.role) == (version.content, version.role))
+        if not self.rows_of(file).exists():
+            raise InputError(
+                f"The kept version of {file.name} is missing from {self._project.warehouse}. Restore it, or "
+                "refresh once with input.keep_history = false and --accept-removals."
+            )
+        if file.role == "spend":
+            return replace(file, is_present=False)
+        rows = f"(SELECT *, file_row_number::UINTEGER AS position FROM {parquet_files([self.rows_of(file)])})"
+        days = day_totals(db, rows, [*event_columns(file.reading)], self._project.settings, with_digests=True)
+        return replace(file, days=days, is_present=False)
+
+
+def _file_set(files: list[InputFile]) -> FileSet:
+    return FileSet(files, digest([(file.key, file.name, file.is_present) for file in files]))
+
+
+def _not_superseded(old: list[InputFile], new: list[InputFile]) -> list[InputFile]:
+    """An earlier version adds nothing if present files hold each of its days unchanged."""
+    days = {(file.role, day, totals.digest) for file in new for day, totals in file.days.items()}
+    return [
+        it for it in old if any((it.role, day, totals.digest) not in days for day, totals in it.days.items())
+    ]
+
+
+def _parse(version: Version, project: Project, target: Path, db: Database) -> None:
+    settings, known_as = project.settings, project.folder / version.name
+    with replacing(target.with_suffix(".parquet")) as draft:
+        if version.role == "spend":
+            rows, reading = ingest.read_spend(
+                db, ingest.open_source(version.path, settings, "spend", known_as)
+            )
+            pq.write_table(rows, draft)
+            read = LogFile(reading, _spend_days(rows))
+        else:
+            may_convert = version.role == "conversions" or not settings.input.conversions
+            read = store_file(
+                db, LogInput(version.path, version.role, may_convert, known_as), settings, draft
+            )
+        version.refuse_if_changed()
+    file = InputFile(read.reading, read.days, version.name, version.role, version.content, target.name, True)
+    write_json(target.with_suffix(".json"), file.to_json())
+
+
+def _spend_days(rows: pa.Table) -> dict[date, DayTotals]:
+    days: dict[date, list[dict[str, Any]]] = {}
+    for row in rows.filter(rows["day"].is_valid()).to_pylist():
+        days.setdefault(row["day"], []).append(row)
+    return {day: DayTotals(len(it), 0.0, digest(sorted(map(str, it)))) for day, it in sorted(days.items())}

@@ -1,0 +1,114 @@
+"""The record of the input files as they were last read. Every table is built from it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from datetime import date
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from attribution_pipeline.events.exports import Export
+from attribution_pipeline.events.files import DayTotals, LogFile
+from attribution_pipeline.ingest.files import Role
+from attribution_pipeline.ingest.tables import Reading
+from attribution_pipeline.warehouse.atomic import read_json, write_json
+
+_FOLDER = Path("tables", "input_files")
+
+
+@dataclass(frozen=True)
+class InputFile(LogFile):
+    """One version of a file. Its typed rows are cached under its key."""
+
+    name: str
+    role: Role
+    content: str
+    """A hash of its bytes."""
+    key: str
+    is_present: bool
+    """False for an earlier version that `keep_history` keeps."""
+
+    @property
+    def export(self) -> Export:
+        return super().export._replace(is_present=self.is_present)
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"reading": asdict(self.reading), "days": _by_text(self.days)}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self:
+        days = {date.fromisoformat(day): DayTotals(*totals) for day, totals in saved["days"].items()}
+        parsed: dict[str, Any] = {"reading": Reading(**saved["reading"]), "days": days}
+        return cls(**saved | parsed)
+
+
+@dataclass(frozen=True)
+class FileSet:
+    """The files that feed one table, taken together."""
+
+    files: Sequence[InputFile] = ()
+    """In the order that settles ties."""
+    key: str = ""
+    """What they settle together is cached under this."""
+    digests: Mapping[date, str] = field(default_factory=dict)
+    """For each day with rows, in order, a hash of all that decides them."""
+    remarks: Sequence[str] = ()
+
+    @cached_property
+    def by_day(self) -> dict[date, list[InputFile]]:
+        days: dict[date, list[InputFile]] = {}
+        for file in self.files:
+            for day in file.days:
+                days.setdefault(day, []).append(file)
+        return dict(sorted(days.items()))
+
+    def to_json(self) -> dict[str, Any]:
+        files = [file.to_json() for file in self.files]
+        return {"files": files, "key": self.key, "digests": _by_text(self.digests), "remarks": self.remarks}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self:
+        digests = {date.fromisoformat(day): it for day, it in saved["digests"].items()}
+        return cls([*map(InputFile.from_json, saved["files"])], saved["key"], digests, saved["remarks"])
+
+
+@dataclass(frozen=True)
+class InputRecord:
+    events: FileSet = field(default_factory=FileSet)
+    spend: FileSet = field(default_factory=FileSet)
+    state: str = ""
+    """A hash of the files' names and bytes, and of how they were read."""
+    read_with: Mapping[str, Any] = field(default_factory=dict)
+    """The settings that they were read with."""
+    skipped: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def files(self) -> list[InputFile]:
+        return [*self.events.files, *self.spend.files]
+
+    def save(self, warehouse: Path) -> None:
+        """The two files for the catalog's views go first, so that a record that is current has them too."""
+        rows = [row | {"file": file.name} for file in self.files for row in file.reading.quarantined]
+        write_json(warehouse / _FOLDER / "quarantine.json", rows)
+        names = [
+            {"table_name": table, "day": day, "files": "; ".join(it.name for it in files)}
+            for table, file_set in (("raw_events", self.events), ("channel_spend", self.spend))
+            for day, files in file_set.by_day.items()
+        ]
+        write_json(warehouse / _FOLDER / "names.json", names)
+        sets = {"events": self.events.to_json(), "spend": self.spend.to_json()}
+        write_json(warehouse / _FOLDER / "record.json", vars(self) | sets)
+
+    @classmethod
+    def load(cls, warehouse: Path) -> Self:
+        if not (saved := read_json(warehouse / _FOLDER / "record.json")):
+            return cls()
+        return cls(**saved | {name: FileSet.from_json(saved[name]) for name in ("events", "spend")})
+
+    @staticmethod
+    def exists(warehouse: Path) -> bool:
+        return (warehouse / _FOLDER / "record.json").exists()
+
+
+def _by_text(by_day: Mapping[date, Any]) -> dict[str, Any]:
+    return {str(day): it for day, it in by_day.items()}
