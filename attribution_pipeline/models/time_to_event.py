@@ -21,6 +21,8 @@ TIMING_SCHEMA = pa.schema(
         "declined": pa.string(),
         "conversions_without_group": pa.list_(pa.float64()),
         "revenue_without_group": pa.list_(pa.float64()),
+        "in_visit_share": pa.float64(),
+        "trailing": pa.float64(),
     }
 )
 
@@ -47,7 +49,8 @@ def fit(timelines: Timelines, share: float, window: Window, settings: Settings) 
     ]
     delays = pa.array(found.delay_days, from_pandas=True)
     columns = [timelines.channels, found.conversions / share, found.revenue / share, delays, pa.nulls(count)]
-    return pa.table([*columns, *replicates], TIMING_SCHEMA.names).cast(TIMING_SCHEMA)
+    columns += [*replicates, found.in_visit_share, found.trailing]
+    return pa.table(columns, TIMING_SCHEMA.names).cast(TIMING_SCHEMA)
 
 
 def declined(table: pa.Table) -> str | None:

@@ -9,9 +9,7 @@ from attribution_pipeline.models.timing.poisson import Regression
 
 # The prior on log rates, as standard deviations.
 _LEVEL_SD = 3.0
-_SHAPE_SD = 3.0
-_CHANNEL_SD = 4.0
-_CHANNEL_SHAPE_SD = 1.0
+_DETAIL_SD = 1.0
 _SMOOTH_BINS = 4.0
 _AMPLE_ORDERS = 2500
 # Where it is centred, as shares of the orders.
@@ -27,24 +25,17 @@ class Terms:
     exposure: Floats
 
 
-@dataclass(frozen=True)
-class Activity:
-    curves: Floats
-    """[bin, curve]: how a touch may go with orders that it does not cause."""
-    spread: float
-    """How far channels may differ in that, on the log scale."""
-
-
 def fit(
-    touches: Terms, causal: Bools, activity: Activity, background: list[Terms], weight: Floats, group: Ints
+    touches: Terms, causal: Bools, activity: Floats, background: list[Terms], weight: Floats, group: Ints
 ) -> tuple[Floats, Floats]:
     """What a touch adds to the rate, as [1 + groups, kind, bin], and the whole rate at each case.
 
-    `touches` counts them by kind and bin. Only the `causal` bins get an effect.
+    `touches` counts them by kind and bin. Only the `causal` bins get an effect. `activity` has the
+    curves, as [bin, curve], by which touches go with orders that they do not cause.
     """
     blocks = [
         Terms(touches.at_cases[..., causal], touches.exposure[..., causal]),
-        Terms(touches.at_cases @ activity.curves, touches.exposure @ activity.curves),
+        Terms(touches.at_cases @ activity, touches.exposure @ activity),
         *background,
     ]
     features = np.hstack([block.at_cases.reshape(len(weight), -1) for block in blocks])
@@ -69,15 +60,15 @@ def _even_split(orders: float, exposure: Floats) -> Floats:
     return np.asarray(np.log(orders / len(exposure) / np.maximum(exposure, 1e-6 * exposure.sum() + 1e-3)))
 
 
-def _precision(terms: int, kinds: int, bins: int, activity: Activity, orders: float) -> Floats:
+def _precision(terms: int, kinds: int, bins: int, activity: Floats, orders: float) -> Floats:
     """Channels share a smooth delay curve, and the fewer the orders, the less they may differ."""
-    curves = activity.curves.shape[1]
+    curves = activity.shape[1]
     smooth = np.exp(-np.abs(np.subtract.outer(np.arange(bins), np.arange(bins))) / _SMOOTH_BINS)
     shared, own = np.ones((kinds, kinds)), np.eye(kinds)
     freedom = min(1, orders / _AMPLE_ORDERS)
     effects, active = slice(kinds * bins), slice(kinds * bins, kinds * (bins + curves))
     covariance = _LEVEL_SD**2 * np.eye(terms)
-    covariance[effects, effects] = np.kron(shared, _LEVEL_SD**2 + _SHAPE_SD**2 * smooth)
-    covariance[effects, effects] += np.kron(own, freedom * _CHANNEL_SD**2 + _CHANNEL_SHAPE_SD**2 * smooth)
-    covariance[active, active] = np.kron(_LEVEL_SD**2 * shared + activity.spread**2 * own, np.eye(curves))
+    covariance[effects, effects] = np.kron(shared, _LEVEL_SD**2 * (1 + smooth))
+    covariance[effects, effects] += np.kron(own, freedom * _LEVEL_SD**2 + _DETAIL_SD**2 * smooth)
+    covariance[active, active] = np.kron(_LEVEL_SD**2 * shared + _DETAIL_SD**2 * own, np.eye(curves))
     return np.asarray(np.linalg.inv(covariance), float)

@@ -10,12 +10,12 @@ from attribution_pipeline.core.timelines import DAY
 from attribution_pipeline.models.timing.groups import totals
 from attribution_pipeline.models.timing.sample import Sample
 
-_HOUR = DAY // 24
+HOUR = DAY // 24
 _EDGE_HOURS = (1 / 6, 1, 3, 9)
 _EDGE_DAYS = (1, 2, 4, 7, 11, 16, 22, 30, 45, 90)
 _FOREVER = 100_000 * DAY
 _DATED_SHARE = 1 / 3
-VISIT_LENGTH = 3 * _HOUR
+VISIT_LENGTH = 3 * HOUR
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Lags:
 
     @cached_property
     def edges(self) -> Ints:
-        inner = np.array([*np.multiply(_EDGE_HOURS, _HOUR), *np.multiply(_EDGE_DAYS, DAY)], np.int64)
+        inner = np.array([*np.multiply(_EDGE_HOURS, HOUR), *np.multiply(_EDGE_DAYS, DAY)], np.int64)
         inner = inner[(inner >= self.tick) & (inner < self.lookback)]
         after = np.array([*inner, self.lookback + self.tick, _FOREVER])
         return np.unique([*(self.tick - after), 0, *after])
@@ -78,6 +78,6 @@ def on_clock(sample: Sample, lookback: int) -> tuple[Sample, Lags]:
     if counts.max() < _DATED_SHARE * counts.sum():
         return sample, Lags(lookback, 1)
     # The hour's slack keeps an order on its day when the clocks change.
-    origin = times_of_day[counts.argmax()] + _HOUR
+    origin = times_of_day[counts.argmax()] + HOUR
     touches, orders = (-((origin - time) // DAY) * DAY for time in (sample.touch_time, sample.order_time))
     return replace(sample, touch_time=touches, order_time=orders), Lags(lookback, DAY)

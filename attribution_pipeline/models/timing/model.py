@@ -10,6 +10,7 @@ from attribution_pipeline.models.estimate import at_most
 from attribution_pipeline.models.timing.groups import totals
 from attribution_pipeline.models.timing.lags import Lags, on_clock
 from attribution_pipeline.models.timing.orders import Caused, caused
+from attribution_pipeline.models.timing.returns import brought_about
 from attribution_pipeline.models.timing.risk import Risk
 from attribution_pipeline.models.timing.sample import MIN_ORDERS, Sample, draw
 from attribution_pipeline.models.timing.visits import Visits
@@ -32,6 +33,10 @@ class Timing:
     revenue: Floats
     delay_days: Floats
     """The median from a touch to the order that it causes; NaN for less than one such order."""
+    in_visit_share: Floats
+    """The part of the conversions that came during the touch's own visit."""
+    trailing: Floats
+    """How much likelier a touch is to follow other channels' visits than to precede them, from 0 to 1."""
     conversions_without_group: Floats | None = None
     """[group, channel]: the estimate on all users but that group's."""
     revenue_without_group: Floats | None = None
@@ -44,19 +49,25 @@ def estimate(timelines: Timelines, start: int, end: int, lookback: int, interval
     orders = np.flatnonzero(timelines.converts & (timelines.time >= start) & (timelines.time < end))
     risk = _at_risk(timelines, start, lookback, len(orders))
     if isinstance(risk, str):
-        return Timing(np.zeros(channels), np.zeros(channels), np.full(channels, np.nan), declined=risk)
+        zeros = np.zeros(channels)
+        return Timing(zeros, zeros, np.full(channels, np.nan), zeros, zeros, declined=risk)
     sample = risk.sample
     kind_of = _kinds(sample, channels)
-    by_lag, causes = _lost_by_lag(risk, kind_of[sample.touch_channel])
+    visits = Visits(risk, kind_of[sample.touch_channel])
+    direct = caused(risk, visits.kind)
+    causes = [cause for cause in (direct, visits.lifted(direct)) if cause]
+    own = np.sum([cause.orders for cause in causes], axis=0)
+    through_visits, trailing = brought_about(visits, own.sum(-1))
+    by_lag = own + through_visits
     shares, values = _within_kinds(sample, kind_of, causes)
     lost = sample.scale * risk.not_replaced * by_lag.sum(-1).clip(0)[:, kind_of] * shares
     group = (timelines.group[orders],)
     conversions = at_most(lost, totals(group, ())[:, None])
     revenue = at_most(conversions * values, totals(group, (), timelines.revenue[orders])[:, None])
     delays = np.where(conversions[0] >= 1, _median_days(by_lag[0].clip(0), risk.lags)[kind_of], np.nan)
-    if not intervals:
-        return Timing(conversions[0], revenue[0], delays)
-    return Timing(conversions[0], revenue[0], delays, conversions[1:], revenue[1:])
+    at_once = ratio(own[0] @ risk.lags.in_visit, by_lag[0].sum(-1)).clip(0, 1)
+    replicates = (conversions[1:], revenue[1:]) if intervals else (None, None)
+    return Timing(conversions[0], revenue[0], delays, at_once[kind_of], trailing[kind_of], *replicates)
 
 
 def _at_risk(timelines: Timelines, start: int, lookback: int, orders: int) -> Risk | str:
@@ -79,13 +90,6 @@ def _kinds(sample: Sample, channels: int) -> Ints:
     own = met > (np.sort(met)[-room - 1] if channels > room else 0)
     touched = np.bincount(sample.touch_channel, minlength=channels) > 0
     return np.asarray(np.where(own, own.cumsum() - 1, own.sum()) * touched)
-
-
-def _lost_by_lag(risk: Risk, kind: Ints) -> tuple[Floats, list[Caused]]:
-    direct, visits = caused(risk, kind), Visits(risk, kind)
-    causes = [cause for cause in (direct, visits.lifted(direct)) if cause]
-    lost = np.sum([cause.orders for cause in causes], axis=0)
-    return lost + np.einsum("gv,gvkb->gkb", lost.sum(-1), visits.brought_about()), causes
 
 
 def _within_kinds(sample: Sample, kind_of: Ints, causes: list[Caused]) -> tuple[Floats, Floats]:

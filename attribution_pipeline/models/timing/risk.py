@@ -7,17 +7,14 @@ import numpy as np
 
 from attribution_pipeline.core.arrays import Floats, Ints, ratio
 from attribution_pipeline.core.timelines import DAY
-from attribution_pipeline.models.timing.effects import Activity, Terms
+from attribution_pipeline.models.timing.effects import Terms
 from attribution_pipeline.models.timing.groups import totals
 from attribution_pipeline.models.timing.lags import Lags
 from attribution_pipeline.models.timing.sample import Sample
 
 _FINAL_ORDERS = 0.9
-_STRAY_REPEATS = 0.01
-_ACTIVITY_DAYS = (0.03, 0.3, 1, 2, 4, 10, np.inf)
+_ACTIVITY_DAYS = (0.03, 0.3, 2, 8, np.inf)
 _DRIFT_DAYS = (2, 8, np.inf)
-_ACTIVITY_SPREAD = 1.0
-_ONE_SIDED_SPREAD = 0.05
 
 
 @dataclass(frozen=True)
@@ -52,38 +49,35 @@ class Risk:
         return np.asarray(np.maximum(last + self.lags.tick, self.since))
 
     @cached_property
-    def activity(self) -> Activity:
-        """Orders that come as often before a touch as after it are not its doing.
+    def activity(self) -> Floats:
+        """[bin, curve]: how a touch may go with orders that it does not cause.
 
-        Where orders are final there is no "before", and only what all channels share counts as activity.
+        Orders that come as often before a touch as after it are not its doing. Where orders are final there
+        is no "before", and slow curves count as activity instead.
         """
         if self.orders_are_final:
-            curves = self.lags.decays(_DRIFT_DAYS) * (self.lags.days >= 0)[:, None]
-            return Activity(curves, _ONE_SIDED_SPREAD)
-        return Activity(self.lags.decays(_ACTIVITY_DAYS), _ACTIVITY_SPREAD)
-
-    @cached_property
-    def busyness(self) -> Floats:
-        """Each user's touches relative to the average user's."""
-        touches = np.diff(self.sample.offsets) + 1
-        return np.asarray(touches / np.average(touches, weights=self.sample.weight))
+            return np.asarray(self.lags.decays(_DRIFT_DAYS) * (self.lags.days >= 0)[:, None])
+        return self.lags.decays(_ACTIVITY_DAYS)
 
     @property
     def not_replaced(self) -> float:
         """The share of prevented orders that stay lost. Someone who buys only once might just buy later.
 
         If a share p = 1 - exp(-x) of users buy, p falls by x * exp(-x) / p times any small fall in x.
+        That applies as far as repeat orders fall short of what chance alone would give.
         """
-        users, share = self.sample.order_user, self.sample.buyer_share
-        if np.mean(users[1:] == users[:-1]) > _STRAY_REPEATS:
-            return 1
-        return float(-np.log1p(-share) * (1 - share) / share)
+        sample, share = self.sample, self.sample.buyer_share
+        repeats = np.mean(sample.order_user[1:] == sample.order_user[:-1])
+        in_window = min(share, len(np.unique(sample.order_user)) / sample.weight.sum())
+        by_chance = 1 + in_window / np.log1p(-in_window)
+        replaced = 1 + np.log1p(-share) * (1 - share) / share
+        return float(1 - replaced * max(0, 1 - repeats / by_chance))
 
-    def days_by_lag(self, kind: Ints, since: Ints, until: Ints, factor: Floats | float = 1) -> Floats:
+    def days_by_lag(self, kind: Ints, since: Ints, until: Ints) -> Floats:
         """[1 + groups, kind, bin]: the days between each touch's two times, by their lag behind it."""
         sample, user = self.sample, self.sample.touch_user
         cells, shape = (sample.group[user], kind), (int(kind.max()) + 1, len(self.lags))
-        weight = factor * sample.weight[user]
+        weight = sample.weight[user]
         upper, lower = (
             self.lags.days_below(time - sample.touch_time, weight, cells, shape) for time in (until, since)
         )
@@ -91,13 +85,7 @@ class Risk:
 
     def background(self, latest: Ints) -> list[Terms]:
         """`latest` is the touch just before each order."""
-        terms = [self._by_recency(latest), self._by_date()]
-        return terms if self.orders_are_final else [*terms, self._by_busyness()]
-
-    def _by_busyness(self) -> Terms:
-        sample = self.sample
-        days = sample.weight * self.busyness * (self.until - self.since) / DAY
-        return Terms(self.busyness[sample.order_user], totals((sample.group,), (), days))
+        return [self._by_recency(latest), self._by_date()]
 
     def _by_recency(self, latest: Ints) -> Terms:
         """A constant, and rates that fade from the latest touch of any channel, as users drift away."""

@@ -1,4 +1,4 @@
-"""What earlier touches do for later visits: make them likelier to end in an order, or bring them about.
+"""How earlier touches make a later visit likelier to end in an order.
 
 Any touch counts as a visit here. One that orders never follow at once simply has no weight.
 """
@@ -8,8 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from attribution_pipeline.core.arrays import Floats, Ints, ratio
-from attribution_pipeline.models.estimate import standard_error
+from attribution_pipeline.core.arrays import Bools, Floats, Ints
 from attribution_pipeline.models.timing import effects
 from attribution_pipeline.models.timing.groups import tally, totals
 from attribution_pipeline.models.timing.lags import VISIT_LENGTH
@@ -18,8 +17,6 @@ from attribution_pipeline.models.timing.risk import Risk
 from attribution_pipeline.models.timing.sample import MAX_PAIRS, MIN_ORDERS, lottery
 
 _MIN_CHANCE = 0.05
-_RETURN_DAYS = 11
-_RETURN_ERRORS = 4
 
 
 @dataclass(frozen=True)
@@ -34,7 +31,7 @@ class Visits:
         visit, weight, later = direct.touch[closing], direct.chance[closing], lags.causal & ~lags.in_visit
         if weight.sum() < MIN_ORDERS or not later.any():
             return None
-        visits, pairs = self._counts
+        visits, pairs = self.counts
         kinds = visits.shape[1]
         closes = np.bincount(self.kind[visit], weight, kinds) / np.maximum(visits[0], 1)
         exposure = pairs * closes[:, None, None]
@@ -50,32 +47,23 @@ class Visits:
         orders = rates * np.einsum("gvkb,vk->gkb", exposure, 1 - np.eye(kinds))
         return Caused(orders, direct.order[closing][place], touch, bins, chance)
 
-    def brought_about(self) -> Floats:
-        """[1 + groups, visit's kind, kind, bin]: the share of visits that a touch of another kind led to.
-
-        Visits must clearly follow the touches more often than they precede them. They must also be found
-        near them more often than a shared interest or a funnel could explain: by Cauchy-Schwarz, that
-        allows no more than the geometric mean of how often each of the two kinds is found near itself.
-        """
-        lags, (visits, pairs) = self.risk.lags, self._counts
-        pairs = pairs * (lags.causal & (lags.days < _RETURN_DAYS))
-        surplus = pairs - pairs.swapaxes(1, 2)
-        near = pairs.sum(-1)
-        own = np.sqrt(np.einsum("gkk->gk", near).clip(0))
-        unexplained = near + near.swapaxes(1, 2) - 2 * own[:, :, None] * own[:, None, :]
-        evidence = np.minimum(surplus.sum(-1), unexplained)
-        clear = evidence[0] > _RETURN_ERRORS * standard_error(evidence[1:]) + MIN_ORDERS
-        return ratio(surplus * clear[..., None], visits[..., None, None])
+    @cached_property
+    def in_window(self) -> Bools:
+        sample = self.risk.sample
+        return np.asarray(sample.touch_time >= sample.order_time.min() - VISIT_LENGTH)
 
     @cached_property
-    def _counts(self) -> tuple[Floats, Floats]:
-        """The visits as [1 + groups, kind], and their neighbours as [1 + groups, visit's kind, kind, bin]."""
+    def counts(self) -> tuple[Floats, Floats]:
+        return self.count(self.in_window)
+
+    def count(self, chosen: Bools) -> tuple[Floats, Floats]:
+        """The chosen visits as [1 + groups, kind], and their neighbours, with a kind and a bin added."""
         sample, kind = self.risk.sample, self.kind
         kinds, user = int(kind.max()) + 1, sample.touch_user
         one_in = max(1, np.square(np.diff(sample.offsets)).sum() / MAX_PAIRS)
         rank = np.arange(len(user)) - sample.offsets[user]
         drawn = lottery(sample.touch_time, sample.group[user], rank) * one_in < 1
-        visit = np.flatnonzero(drawn & (sample.touch_time >= sample.order_time.min() - VISIT_LENGTH))
+        visit = np.flatnonzero(drawn & chosen & self.in_window)
         group, weight = sample.group[user[visit]], one_in * sample.weight[user[visit]]
         place, touch, bins = self._neighbours(visit)
         cells = group[place], kind[visit][place], kind[touch], bins
