@@ -1,5 +1,6 @@
 """The timing model for one window, as a table that a project can store."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -48,13 +49,20 @@ def fit(timelines: Timelines, share: float, window: Window, settings: Settings) 
         for without in (found.conversions_without_group, found.revenue_without_group)
     ]
     delays = pa.array(found.delay_days, from_pandas=True)
-    columns = [timelines.channels, found.conversions / share, found.revenue / share, delays, pa.nulls(count)]
-    columns += [*replicates, found.in_visit_share, found.trailing]
-    return pa.table(columns, TIMING_SCHEMA.names).cast(TIMING_SCHEMA)
+    cells = [timelines.channels, found.conversions / share, found.revenue / share, delays, pa.nulls(count)]
+    cells += [*replicates, found.in_visit_share, found.trailing]
+    return pa.table(cells, TIMING_SCHEMA.names).cast(TIMING_SCHEMA)
 
 
 def declined(table: pa.Table) -> str | None:
     return str(table["declined"][0]) if table["declined"][0].is_valid else None
+
+
+def columns(table: pa.Table, keys: Sequence[str], *names: str) -> Floats:
+    """[name, key]: these columns' figures, which are 0 for a channel that the fit did not meet."""
+    place = {key: row for row, key in enumerate(table["channel_key"].to_pylist())}
+    figures = np.array([[*table[name].to_pylist(), 0] for name in names], float)
+    return figures[:, [place.get(key, -1) for key in keys]]
 
 
 def timing_estimate(
@@ -74,6 +82,16 @@ def timing_estimate(
     without = [gather(f"{name}_without_group", [0] * GROUPS) for name in ("conversions", "revenue")]
     replicates = np.array(without).reshape(2, -1, GROUPS).transpose(2, 0, 1)
     return Estimate(credit, at_most(replicates * possible, attributed.credit_replicates)), delays
+
+
+def verdicts(table: pa.Table, keys: Sequence[str], ours: Estimate, markov: Estimate) -> list[str]:
+    """One per channel, from setting the timing estimate beside Markov's."""
+    from attribution_pipeline.models import timing
+
+    in_visit_share, trailing = columns(table, keys, "in_visit_share", "trailing")
+    replicates = None if ours.credit_replicates is None else ours.credit_replicates[:, 0]
+    sought_out = timing.sought_out(keys, trailing)
+    return timing.verdicts(ours.credit[0], markov.credit[0], in_visit_share, sought_out, replicates)
 
 
 def baseline(channels: Estimate, totals: Estimate) -> Estimate:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from attribution_pipeline.core.arrays import Floats, ratio
+from attribution_pipeline.models import time_to_event
 from attribution_pipeline.results.attribution import Attribution
 from attribution_pipeline.settings.sections import TIME_TO_EVENT
 
@@ -35,10 +36,6 @@ def verdicts(attribution: Attribution) -> list[str | None]:
         return []
     if TIME_TO_EVENT not in attribution.models:
         return [FEW_CONVERSIONS] * len(attribution.evidence.paths.channels)
-    from attribution_pipeline.models import timing
-
     ours, theirs = attribution.estimate(TIME_TO_EVENT), attribution.estimate("markov")
-    replicates = []
-    if ours.credit_replicates is not None and theirs.credit_replicates is not None:
-        replicates = [ours.credit_replicates[:, 0], theirs.credit_replicates[:, 0]]
-    return [*timing.verdicts(ours.credit[0], theirs.credit[0], *replicates)]
+    evidence = attribution.evidence
+    return [*time_to_event.verdicts(evidence.timing, evidence.paths.channels, ours, theirs)]

@@ -5,7 +5,8 @@ regression in `effects`. `returns` counts the visits that they bring about. An o
 A kind is a channel, or all small channels together.
 """
 
+from attribution_pipeline.models.timing.intent import sought_out
 from attribution_pipeline.models.timing.model import Timing, estimate
 from attribution_pipeline.models.timing.verdict import verdicts
 
-__all__ = ["Timing", "estimate", "verdicts"]
+__all__ = ["Timing", "estimate", "sought_out", "verdicts"]

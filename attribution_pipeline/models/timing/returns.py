@@ -1,9 +1,9 @@
 """The visits that touches bring about, and the touches that visits bring about.
 
 Call a pair one user's touch of kind k and later touch of kind v. If k does nothing for v, such pairs are as
-common as those in the other order, once the calendar is allowed for: a campaign that ended early precedes most
-visits without causing any. The surplus of pairs, times the orders that a touch of kind v earns, is what k
-earns by way of v.
+common as those in the other order, once the calendar is allowed for: a campaign that ended early precedes
+most visits without causing any. The surplus of pairs, times the orders that a touch of kind v earns, is what
+k earns by way of v.
 """
 
 import numpy as np
@@ -20,18 +20,19 @@ def brought_about(visits: Visits, lost: Floats) -> tuple[Floats, Floats]:
     """`lost` has the orders that each kind earns by itself, as [1 + groups, kind].
 
     Gives the orders earned through later visits, as [1 + groups, kind, bin], and how far each kind trails
-    visits: from -1 if it only ever comes before them to 1 if it only ever comes after.
+    visits: from 0 if it comes before them at least as often as after, to 1 if it only comes after.
     """
     sample = visits.risk.sample
     # A log that stops at the order hides buyers' later touches, so only the others are seen on both sides.
     hidden = np.isin(sample.touch_user, sample.order_user) & visits.risk.orders_are_final
     touches, pairs = visits.count(~hidden) if hidden.any() else visits.counts
     pairs = pairs * visits.risk.lags.causal
-    by_chance = _calendar_pairs(visits)
-    others = 1 - np.eye(lost.shape[1])
-    worth = ratio(lost, touches)[:, :, None, None] * others[..., None]
-    ahead = (worth * pairs).sum(1)
-    behind = (worth * pairs.swapaxes(1, 2) * ratio(by_chance, by_chance.swapaxes(0, 1), 1)).sum(1)
+    # A bin finer than the calendar's steps has no pairs in either order, and counts as balanced.
+    by_chance = _calendar_pairs(visits).clip(1e-3)
+    # Each order is weighted by the other's chance, so lags that the calendar allows one way only say nothing.
+    balance = 2 * by_chance / (by_chance + by_chance.swapaxes(0, 1))
+    worth = ratio(lost, touches)[:, :, None, None] * (1 - np.eye(lost.shape[1]))[..., None]
+    ahead, behind = (worth * pairs * (2 - balance)).sum(1), (worth * pairs.swapaxes(1, 2) * balance).sum(1)
     return _beyond_chance(ahead - behind), _trailing(ahead, behind)
 
 
@@ -59,4 +60,4 @@ def _calendar_pairs(visits: Visits) -> Floats:
     )
     so_far = np.pad(earlier.cumsum(1), ((0, 0), (1, 0)))
     beyond = so_far[:, (np.arange(1, moments + 1) + -lags.edges[:, None] // step).clip(0, moments)]
-    return np.einsum("vt,kbt->vkb", later, beyond[:, :-1] - beyond[:, 1:])
+    return np.asarray(np.tensordot(later, beyond[:, :-1] - beyond[:, 1:], (1, 2)))

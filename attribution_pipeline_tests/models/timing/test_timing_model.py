@@ -128,8 +128,74 @@ def test_a_row_that_is_both_is_the_touch_and_then_the_order():
 
 def test_a_log_that_stops_at_each_users_first_order():
     log, _ = plain(effects=(0, 0.02, 0.04))
+    assert misallocated(fit(stopped_at_the_first_order(log)).conversions, np.array([0, 1, 2])) < 0.05
+
+
+def stopped_at_the_first_order(log):
     earlier_orders = pd.Series(log.converts).groupby(log.user).cumsum().to_numpy() - log.converts
-    assert misallocated(fit(keep(log, earlier_orders == 0)).conversions, np.array([0, 1, 2])) < 0.05
+    return keep(log, earlier_orders == 0)
+
+
+def test_where_people_buy_once_only_those_who_would_never_buy_are_lost():
+    def buyers(effects):
+        return stopped_at_the_first_order(plain(effects)[0]).converts.sum()
+
+    lost = buyers((0, 0.06, 0.12)) - np.array([buyers((0, 0, 0.12)), buyers((0, 0.06, 0))])
+    credit = fit(stopped_at_the_first_order(plain((0, 0.06, 0.12))[0])).conversions
+    assert credit[1:] == pytest.approx(lost, rel=0.12)
+
+
+def test_no_single_repeat_order_makes_the_credit_leap():
+    log, _ = plain((0, 0.06, 0.12), users=3000)
+    repeats = np.flatnonzero(log.converts & pd.Series(log.user * log.converts).duplicated().to_numpy())
+    totals = [
+        fit(keep(log, ~np.isin(np.arange(len(log.user)), repeats[kept:]))).conversions.sum()
+        for kept in range(20)
+    ]
+    assert np.abs(np.diff(np.log(totals))).max() < 0.01
+
+
+def visiting(brings, ad_days=(0, 60), visit_days=(0, 60), chases=0.0):
+    """A log in which ads bring about visits and a tenth of visits end in an order, and the ads' orders."""
+    rng, users = np.random.default_rng(0), 20_000
+    ad_user, ad_time = rng.integers(users, size=60_000), rng.uniform(*ad_days, 60_000)
+    brought = rng.random(60_000) < brings
+    user = np.r_[ad_user[brought], rng.integers(users, size=40_000)]
+    time = np.r_[ad_time[brought] + rng.exponential(4, brought.sum()), rng.uniform(*visit_days, 40_000)]
+    orders, chased = (rng.random(len(user)) < chance for chance in (0.1, chases))
+    log = timelines_of(
+        np.r_[ad_user, user, user[orders], user[chased]],
+        np.r_[ad_time, time, time[orders] + 0.005, time[chased] + rng.exponential(2, chased.sum())] * DAY,
+        np.repeat([0, 1, -1, 2], [len(ad_user), len(user), orders.sum(), chased.sum()]),
+        ["ad", "visit", "chaser"],
+    )
+    return keep(log, log.time < 60 * DAY), (orders & (time < 60))[: brought.sum()].sum()
+
+
+def test_an_ad_earns_the_orders_of_the_few_visits_that_it_brings_about():
+    log, truth = visiting(brings=0.08)
+    timing = fit(log)
+    assert timing.conversions[0] == pytest.approx(truth, rel=0.25)
+    assert timing.in_visit_share[:2] == pytest.approx([0, 1], abs=0.05)
+
+
+def test_an_ad_that_merely_ran_before_a_busy_season_earns_nothing():
+    log, _ = visiting(brings=0, ad_days=(0, 35), visit_days=(20, 60))
+    assert fit(log).conversions[0] < 0.03 * log.converts.sum()
+
+
+def test_an_ad_that_follows_visits_is_found_to_trail_them():
+    trailing = fit(visiting(brings=0.08, chases=0.5)[0]).trailing
+    assert trailing[0] < 0.02
+    assert trailing[2] > 0.2
+
+
+def test_an_idle_ad_that_runs_on_sale_days_earns_nothing():
+    (log, _), rng = plain(), np.random.default_rng(1)
+    user, time = rng.integers(20_000, size=43_000), rng.choice([10, 30, 50], 43_000) + 2 * rng.random(43_000)
+    channel = np.r_[log.channel, np.repeat([3, -1], [40_000, 3000])]
+    with_sales = timelines_of(np.r_[log.user, user], np.r_[log.time, time * DAY], channel, list("abcd"))
+    assert fit(with_sales).conversions[3] < 100
 
 
 @pytest.mark.parametrize("channels", [500, 5000])
