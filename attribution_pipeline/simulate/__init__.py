@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 from attribution_pipeline.simulate.worlds import DEFAULT, WORLDS, World
 
 if TYPE_CHECKING:
-    from attribution_pipeline.simulate.tables import Simulation, simulate
+    from attribution_pipeline.simulate.tables import Simulation, lift_test, simulate
 
-__all__ = ["DEFAULT", "WORLDS", "Simulation", "World", "simulate"]
+__all__ = ["DEFAULT", "WORLDS", "Simulation", "World", "lift_test", "simulate"]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,7 +1,7 @@
 """A simulated market as the tables that a shop would export, and the truth that it could not."""
 
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Literal
 
@@ -39,12 +39,8 @@ def simulate(
     world: str = DEFAULT, users: int = 20_000, days: int = 60, start: date = date(2026, 1, 1), seed: int = 0
 ) -> Simulation:
     """Simulate `users` people. As in a real log, those with no touch and no order leave no row."""
-    if world not in WORLDS:
-        raise InputError(f"There is no world {world!r}. Choose one of: {', '.join(WORLDS)}.")
-    if users < 1 or days < 1 or seed < 0:
-        raise InputError("A simulation needs at least one user, at least one day and a seed of 0 or more.")
-    rng = np.random.default_rng(seed)
-    market, channels = Market(WORLDS[world], users, days, rng), WORLDS[world].channels
+    rng, market = _market(world, users, days, seed)
+    channels = WORLDS[world].channels
     values = (_MEDIAN_ORDER_VALUE * rng.lognormal(0, 0.6, len(market.orders.time))).round(2)
     placed = market.placed()
     lost = [placed & ~market.placed(off) for off in range(len(channels))]
@@ -55,6 +51,55 @@ def simulate(
     }
     events = _events(market.touches, market.orders.take(placed), values[placed], channels, start)
     return Simulation(events, _spend(market.touches, channels, start, days), pa.table(truth))
+
+
+def lift_test(
+    channel: str,
+    world: str = DEFAULT,
+    users: int = 20_000,
+    days: int = 60,
+    start: date = date(2026, 1, 1),
+    seed: int = 0,
+    holdout: float = 0.5,
+) -> pa.Table:
+    """One row of an experiments file: `simulate`'s market, with the channel kept from a random `holdout`.
+
+    The held-out people place the orders that they would without the channel, so the result is its true effect
+    plus the noise of a real test. The log that `simulate` gives stays that of the market with no holdout.
+    """
+    rng, market = _market(world, users, days, seed)
+    paid = {found.name: code for code, found in enumerate(WORLDS[world].channels) if found.cost}
+    if channel not in paid:
+        raise InputError(
+            f"The world {world!r} has no paid channel {channel!r}. Choose from: {', '.join(paid)}."
+        )
+    code, held = paid[channel], rng.permutation(users) < round(holdout * users)
+    if min(held.sum(), (~held).sum()) < 2:
+        raise InputError("A lift test needs two users or more in each group. Choose a holdout such as 0.5.")
+    tested, control = (
+        np.bincount(market.orders.user[market.placed(off)], minlength=users)[group]
+        for off, group in ((None, ~held), (code, held))
+    )
+    variance = tested.var(ddof=1) / len(tested) + control.var(ddof=1) / len(control)
+    served = (market.touches.channel == code) & ~held[market.touches.user]
+    row = {
+        "channel": channel,
+        "start": start,
+        "end": start + timedelta(days - 1),
+        "incremental_conversions": round(len(tested) * (tested.mean() - control.mean()), 1),
+        "standard_error": round(len(tested) * np.sqrt(variance), 1),
+        "spend": round(served.sum() * WORLDS[world].channels[code].cost, 2),
+    }
+    return pa.Table.from_pylist([row])
+
+
+def _market(world: str, users: int, days: int, seed: int) -> tuple[np.random.Generator, Market]:
+    if world not in WORLDS:
+        raise InputError(f"There is no world {world!r}. Choose one of: {', '.join(WORLDS)}.")
+    if users < 1 or days < 1 or seed < 0:
+        raise InputError("A simulation needs at least one user, at least one day and a seed of 0 or more.")
+    rng = np.random.default_rng(seed)
+    return rng, Market(WORLDS[world], users, days, rng)
 
 
 def _events(

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from attribution_pipeline.core.errors import InputError
-from attribution_pipeline.simulate import WORLDS, simulate
+from attribution_pipeline.simulate import WORLDS, lift_test, simulate
 
 
 def truth_of(simulation):
@@ -66,6 +66,26 @@ def test_written_files_hold_the_tables(tmp_path, format, read):
 def test_bad_arguments_are_refused(arguments):
     with pytest.raises(InputError):
         simulate(**arguments)
+
+
+def test_lift_tests_scatter_about_the_true_effect_by_their_standard_error():
+    misses = []
+    for seed in range(40):
+        simulation, test = simulate(users=4000, seed=seed), lift_test("Paid Search", users=4000, seed=seed)
+        spend = simulation.spend.to_pandas().groupby("channel").spend.sum()["Paid Search"]
+        (test,) = test.to_pylist()
+        truth = truth_of(simulation).conversions["Paid Search"] * test["spend"] / spend
+        assert test["spend"] == pytest.approx(spend / 2, rel=0.1)
+        misses.append((test["incremental_conversions"] - truth) / test["standard_error"])
+    assert (test["start"], test["end"]) == (date(2026, 1, 1), date(2026, 3, 1))
+    assert abs(np.mean(misses)) < 0.45
+    assert 0.7 < np.std(misses) < 1.3
+
+
+@pytest.mark.parametrize(("channel", "holdout"), [("Direct", 0.5), ("Email", 0), ("Email", 1)])
+def test_a_lift_test_needs_a_paid_channel_and_two_groups(channel, holdout):
+    with pytest.raises(InputError):
+        lift_test(channel, users=100, holdout=holdout)
 
 
 def test_listing_the_worlds_does_not_load_numpy():
