@@ -16,11 +16,11 @@ from attribution_pipeline.core.arrays import Floats, ratio
 from attribution_pipeline.models import time_to_event
 from attribution_pipeline.models.timing.intent import sought_out
 
-_TIMING_WEIGHT, _LAST_TOUCH_WEIGHT = 0.7, 0.5
+_TIMING_WEIGHT, _LAST_TOUCH_WEIGHT = 0.75, 0.5
 _KEPT_IF_SOUGHT_OUT = 0.3
 _LEAST_SHARE = 0.1
 """Of the conversions that they touch, the least that paid channels are together guessed to cause."""
-_LOG_SD = 0.85
+_LOG_SD, _SOUGHT_OUT_LOG_SD = 0.85, 1.0
 _LIKE_OTHER_VALUES = 20
 """The weight, in orders, of the belief that a channel's orders are worth the usual amount."""
 
@@ -74,8 +74,10 @@ def guess(logs: Logs, keys: Sequence[str], spend: Floats) -> Guess:
     kept = _KEPT_IF_SOUGHT_OUT**sought
     centre = _blend(kept * np.minimum(credit, touched), kept * spend, touched, weight, logs.conversions)
     usual, orders = logs.revenue / (logs.conversions or 1), credit + _LIKE_OTHER_VALUES
-    # Few conversions add the noise of a count. Order values are taken to vary by as much as their mean.
-    log_sd = np.sqrt(_LOG_SD**2 + 1 / (1 + np.minimum(centre, touched)))
+    # The discount is itself a guess, and few conversions add the noise of a count.
+    log_sd = np.interp(sought, [0, 1], [_LOG_SD, _SOUGHT_OUT_LOG_SD])
+    log_sd = np.sqrt(log_sd**2 + 1 / (1 + np.minimum(centre, touched)))
+    # Order values are taken to vary by as much as their mean.
     return Guess(centre, log_sd, (revenue + _LIKE_OTHER_VALUES * usual) / orders, orders**-0.5, sought)
 
 
