@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from attribution_pipeline.core.arrays import Floats, ratio
+from attribution_pipeline.models import time_to_event
 from attribution_pipeline.settings.sections import TIME_TO_EVENT
 
 if TYPE_CHECKING:
@@ -39,12 +40,8 @@ def verdicts(analysis: Analysis) -> list[str | None]:
     """One per channel, from setting time_to_event beside markov; none if timing was not tried."""
     if analysis.evidence.timing is None:
         return []
+    evidence = analysis.evidence
     if TIME_TO_EVENT not in analysis.models:
-        return [FEW_CONVERSIONS] * len(analysis.evidence.paths.channels)
-    from attribution_pipeline.models import timing
-
+        return [FEW_CONVERSIONS] * len(evidence.paths.channels)
     ours, theirs = analysis.estimate(TIME_TO_EVENT), analysis.estimate("markov")
-    replicates = []
-    if ours.credit_replicates is not None and theirs.credit_replicates is not None:
-        replicates = [ours.credit_replicates[:, 0], theirs.credit_replicates[:, 0]]
-    return [*timing.verdicts(ours.credit[0], theirs.credit[0], *replicates)]
+    return [*time_to_event.verdicts(evidence.timing, evidence.paths.channels, ours, theirs)]

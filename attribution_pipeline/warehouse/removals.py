@@ -35,7 +35,7 @@ def refuse_removals(
         raise InputError(
             "\n".join(
                 [
-                    f"Stored days would lose over {MOST_LOST:.0%} of what a file gave, so nothing was changed:",
+                    f"Stored days would lose over {MOST_LOST:.0%} of what a file gave, so nothing changed:",
                     *lines[:_LISTED_DAYS],
                     *more,
                     "If they should go, run `attribution refresh --accept-removals`. If the exports roll or "
