@@ -7,9 +7,9 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from attribution_pipeline.analysis import readable
+from attribution_pipeline.analysis.stages import Analysis
 from attribution_pipeline.request import Request
-from attribution_pipeline.results import readable
-from attribution_pipeline.results.analysis import Analysis
 
 if TYPE_CHECKING:
     import pandas as pd

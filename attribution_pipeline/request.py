@@ -7,11 +7,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from attribution_pipeline.analysis.stages import Analysis
 from attribution_pipeline.core.errors import InputError
-from attribution_pipeline.ingest.files import ROLES, Role, find_inputs
-from attribution_pipeline.oneoff.analysis import Inputs, analyse
-from attribution_pipeline.results.analysis import Analysis
+from attribution_pipeline.oneoff.analysing import Inputs, analyse
 from attribution_pipeline.settings import SETTINGS_FILE, Settings, load_settings
+from attribution_pipeline.sources.finding import ROLES, Role, find_inputs
 
 
 @dataclass(frozen=True)

@@ -9,16 +9,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from attribution_pipeline import ingest
+from attribution_pipeline import sources
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.window import Window
-from attribution_pipeline.events.files import data_window, log_inputs
+from attribution_pipeline.events.log_files import data_window, log_inputs
 from attribution_pipeline.events.strays import stray_days, usual_span
 from attribution_pipeline.execution import open_engine
-from attribution_pipeline.ingest.files import ROLES, Role, find_inputs
 from attribution_pipeline.settings import SETTINGS_FILE, Settings, load_settings
 from attribution_pipeline.settings.template import settings_file
 from attribution_pipeline.simulate import simulate
+from attribution_pipeline.sources.finding import ROLES, Role, find_inputs
 
 _DROP_FOLDERS: tuple[Role, ...] = ("events", "spend")
 _SAMPLE_USERS = 7_000
@@ -86,7 +86,7 @@ def _inspect(
         )
     with open_engine(settings, heavy=False) as engine:
         _, files = engine.read(log_inputs(logs, orders))
-    ingest.check_together([file.reading for file in files], settings)
+    sources.check_together([file.reading for file in files], settings)
     hints = {f"columns.{role}": it for file in files[::-1] for role, it in file.reading.roles.items()}
     days = usual_span(files) or data_window(files)
     return days, hints, [*stray_days(files, days)]

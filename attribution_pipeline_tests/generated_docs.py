@@ -8,7 +8,7 @@ import click
 from attribution_pipeline.cli import main
 from attribution_pipeline.settings.template import as_toml, fields
 from attribution_pipeline.warehouse.columns import meaning
-from attribution_pipeline.warehouse.tables import TABLES
+from attribution_pipeline_tests.projects import TABLES
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -54,8 +54,11 @@ def views():
 
 
 def columns():
-    names = {name for it in TABLES for name in it.schema.names if not name.endswith(("_low", "_high"))}
-    return table(["Column", "Meaning"], [(f"`{name}`", meaning(name)) for name in sorted(names)])
+    names = {name: meaning(name, it.meanings) for it in TABLES for name in it.schema.names}
+    return table(
+        ["Column", "Meaning"],
+        [(f"`{name}`", names[name]) for name in sorted(names) if not name.endswith(("_low", "_high"))],
+    )
 
 
 def regenerated(text):

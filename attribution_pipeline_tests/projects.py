@@ -10,12 +10,12 @@ from click.testing import CliRunner
 
 from attribution_pipeline.cli import main
 from attribution_pipeline.core.sql import OFFLINE
-from attribution_pipeline.pipeline.materializing import materialize
-from attribution_pipeline.pipeline.planning import plan
+from attribution_pipeline.defs.assets import ASSETS
+from attribution_pipeline.pipeline.building import Pipeline, Scope
 from attribution_pipeline.settings.template import as_toml
 from attribution_pipeline.warehouse.project import Project
-from attribution_pipeline.warehouse.tables import TABLES
 
+TABLES = [table for asset in ASSETS for table in asset.tables]
 HEADER = "user_id,device_id,timestamp,channel,conversion,revenue,conversion_id\n"
 # Berlin's clocks go forward on 29 March 2026.
 FIRST_DAY = date(2026, 3, 22)
@@ -72,14 +72,16 @@ def make_project(folder, days=6, **sections):
     return folder
 
 
-def build(folder, **options):
-    """A refresh without Dagster's bookkeeping. Returns the days built of each asset."""
-    project = Project.open(folder)
-    with project.writing(print) as store:
-        work = plan(project, store, **options)
-        for asset in work.steps:
-            assert materialize(project, store, asset, work, print).is_stored
-    return {asset.name: step.days for asset, step in work.steps.items()}
+def build(folder, accept_removals=False, **scope):
+    """A refresh without Dagster's bookkeeping. Returns the days built of each asset that had any work."""
+    pipeline, built = Pipeline(Project.open(folder), ASSETS), {}
+    with pipeline.writing(print):
+        pipeline.read_files(accept_removals, afresh=scope.get("rebuild", False))
+        for asset in ASSETS:
+            if any(step := pipeline.step(asset, Scope(**scope))):
+                assert not pipeline.build(asset, step, print).failed
+                built[asset.name] = step.days
+    return built
 
 
 def command(*arguments, code=0):

@@ -11,8 +11,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from attribution_pipeline.core.sql import Database, connect, literal
-from attribution_pipeline.ingest import open_source, read_events
 from attribution_pipeline.settings import Settings
+from attribution_pipeline.sources import open_source, read_events
 
 REPEATS = 3
 CHANNELS = ["Email", "Paid Search", "Direct", "Display", "Organic Search", "Referral", "Paid Social", "Video"]

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from attribution_pipeline.cli.project import backfill, init, pages, refresh, ui
+from attribution_pipeline.cli.project_commands import backfill, init, pages, refresh, ui
 from attribution_pipeline.cli.report import report
 from attribution_pipeline.cli.simulate import simulate
 from attribution_pipeline.core.errors import InputError, explaining_resources

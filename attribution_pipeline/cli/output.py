@@ -8,12 +8,12 @@ from pathlib import Path
 import click
 import pyarrow as pa
 
+from attribution_pipeline.analysis import readable
+from attribution_pipeline.analysis.reconciliation import LEFT_OUT, READ, USED
+from attribution_pipeline.analysis.stages import Analysis
 from attribution_pipeline.core.names import channel_key
 from attribution_pipeline.core.progress import working
 from attribution_pipeline.core.text import printable
-from attribution_pipeline.results import readable
-from attribution_pipeline.results.analysis import Analysis
-from attribution_pipeline.results.reconciliation import LEFT_OUT, READ, USED
 
 
 def say(line: str) -> None:

@@ -28,11 +28,11 @@ def simulate(
 ) -> None:
     """Write simulated events and spend, and each channel's true effect, to the folder OUT."""
     from attribution_pipeline.core.errors import InputError
-    from attribution_pipeline.simulate import tables
+    from attribution_pipeline.simulate import exported
 
     names = [f"{name}.{kind}" for name in ("events", "spend", "truth")]
     if taken := [name for name in names if (out / name).exists()]:
         raise InputError(f"{out / taken[0]} already exists. Remove it, or choose another folder.")
-    simulation = tables.simulate(world, users, days, start.date(), seed)
+    simulation = exported.simulate(world, users, days, start.date(), seed)
     simulation.write(out, kind)
     click.echo(f"Wrote {', '.join(names)} to {out}: {len(simulation.events):,} simulated events.", err=True)

@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from attribution_pipeline.core.days import local_day
 from attribution_pipeline.core.sql import Database, literal, parquet_files, scratch_folder, statement
-from attribution_pipeline.events.files import LogFile
 from attribution_pipeline.events.log import Log, with_all_columns
+from attribution_pipeline.events.log_files import LogFile
 from attribution_pipeline.events.outcomes import COPY
 from attribution_pipeline.events.settling import register_exports, write_unless_empty
 from attribution_pipeline.settings import Settings

@@ -6,8 +6,8 @@ from functools import cache
 
 from attribution_pipeline.core.sql import Database, literal, statement
 from attribution_pipeline.events.log import with_all_columns
-from attribution_pipeline.ingest.platforms import paid_click_ids, platforms, sites, source_pattern
 from attribution_pipeline.settings.sections import ChannelRule, Channels
+from attribution_pipeline.sources.platforms import paid_click_ids, platforms, sites, source_pattern
 
 ORIGIN_COLUMNS = (
     "channel",

@@ -9,8 +9,8 @@ from typing import Self
 import pyarrow as pa
 
 from attribution_pipeline.core.sql import parquet_files
-from attribution_pipeline.ingest.tables import EVENT_COLUMNS, Reading
 from attribution_pipeline.settings import Settings
+from attribution_pipeline.sources.tables import EVENT_COLUMNS, Reading
 
 ORDER_COLUMNS = {
     "left_out": ("VARCHAR", "Why a row that is marked as a conversion does not count as one."),

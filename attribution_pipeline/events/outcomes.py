@@ -1,6 +1,6 @@
 """What can become of a row that was read."""
 
-from attribution_pipeline.ingest.tables import CANCELLED, NOT_WON
+from attribution_pipeline.sources.tables import CANCELLED, NOT_WON
 
 CONVERSION, TOUCH = "conversion", "touch"
 COPY = "also in another file"

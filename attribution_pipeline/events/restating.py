@@ -8,11 +8,11 @@ import pyarrow as pa
 
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.sql import Database, literal, statement
-from attribution_pipeline.events.exports import Export, recency
 from attribution_pipeline.events.grouping import platform_of
-from attribution_pipeline.ingest.platforms import platforms
-from attribution_pipeline.ingest.tables import SPEND_KEYS, Reading
+from attribution_pipeline.events.recency import Export, recency
 from attribution_pipeline.settings import Settings
+from attribution_pipeline.sources.platforms import platforms
+from attribution_pipeline.sources.tables import SPEND_KEYS, Reading
 
 _BY_CENTS, _BY_CREDITS = 0.03, 0.25
 """How far a platform restates its figures: usually, and when it credits invalid clicks."""

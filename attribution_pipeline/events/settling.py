@@ -11,12 +11,12 @@ import pyarrow as pa
 from attribution_pipeline.core.days import local_day
 from attribution_pipeline.core.sql import Database, literal, one_row, parquet_files, statement
 from attribution_pipeline.events import outcomes
-from attribution_pipeline.events.exports import recency
-from attribution_pipeline.events.files import LogFile
 from attribution_pipeline.events.log import LOG_COLUMNS, ORDER_COLUMNS, Log, with_all_columns
-from attribution_pipeline.ingest import tables
-from attribution_pipeline.ingest.ids import UNIQUE_ID_LENGTH
+from attribution_pipeline.events.log_files import LogFile
+from attribution_pipeline.events.recency import recency
 from attribution_pipeline.settings import Settings
+from attribution_pipeline.sources import tables
+from attribution_pipeline.sources.ids import UNIQUE_ID_LENGTH
 
 _MOST_BUYERS = 5
 """More users than this do not share one order or one email address: the value is a placeholder."""

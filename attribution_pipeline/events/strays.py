@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 
 from attribution_pipeline.core.window import Window, describe_days, runs
-from attribution_pipeline.events.files import LogFile
+from attribution_pipeline.events.log_files import LogFile
 
 _LONG_GAP = 90
 _FEW_ROWS, _SMALL_PART = 2, 0.01

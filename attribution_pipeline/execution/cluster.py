@@ -18,9 +18,9 @@ from attribution_pipeline.core.errors import InputError, LostConnectionError
 from attribution_pipeline.core.progress import track
 from attribution_pipeline.core.sql import Database, connect, parquet_files
 from attribution_pipeline.events.batches import Work, each_batch
-from attribution_pipeline.events.files import LogFile, LogInput, store_file
 from attribution_pipeline.events.labelling import LABELS_SCHEMA, Labelled, label
 from attribution_pipeline.events.log import Log, Traits
+from attribution_pipeline.events.log_files import LogFile, LogInput, store_file
 from attribution_pipeline.execution.local import Engine, Task
 from attribution_pipeline.execution.shards import (
     ACROSS_MACHINES,

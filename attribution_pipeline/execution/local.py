@@ -11,9 +11,9 @@ from attribution_pipeline.core.errors import each_despite_problems
 from attribution_pipeline.core.progress import track
 from attribution_pipeline.core.sql import Database, one_row, parquet_files, scratch_folder
 from attribution_pipeline.events.batches import Work, each_batch
-from attribution_pipeline.events.files import LogFile, LogInput, load_log
 from attribution_pipeline.events.labelling import label
 from attribution_pipeline.events.log import Log
+from attribution_pipeline.events.log_files import LogFile, LogInput, load_log
 from attribution_pipeline.execution.shards import WITHIN_A_PROCESS, scatter_users, shards_needed
 from attribution_pipeline.settings import Settings
 

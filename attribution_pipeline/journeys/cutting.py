@@ -13,7 +13,7 @@ from attribution_pipeline.core.timelines import DAY
 from attribution_pipeline.events.screening import Screened
 from attribution_pipeline.journeys.paths import Paths
 from attribution_pipeline.journeys.trimming import trim
-from attribution_pipeline.settings.sections import Journeys as Rules
+from attribution_pipeline.settings.sections import JourneyRules
 
 _INSTANT = pa.timestamp("us", "UTC")
 JOURNEYS_SCHEMA = pa.schema(
@@ -74,7 +74,7 @@ class Journeys:
         return pa.table(columns, JOURNEYS_SCHEMA.names).cast(JOURNEYS_SCHEMA)
 
 
-def cut_journeys(events: Screened, rules: Rules, since: date, by_day: bool) -> Journeys:
+def cut_journeys(events: Screened, rules: JourneyRules, since: date, by_day: bool) -> Journeys:
     """The journeys that end on or after `since`.
 
     `by_day` also gives each journey as it stood at the end of every earlier day on which it had an
@@ -121,7 +121,7 @@ def _first_not_before(time: Ints, earliest: Ints, low: Ints, high: Ints) -> Ints
     return low
 
 
-def _paths(events: Screened, rules: Rules, first: Ints, end: Ints) -> tuple[Sequences, Ints]:
+def _paths(events: Screened, rules: JourneyRules, first: Ints, end: Ints) -> tuple[Sequences, Ints]:
     timelines = events.timelines
     is_touch = timelines.channel >= 0
     touches_before = offsets_of(is_touch)

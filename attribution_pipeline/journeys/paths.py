@@ -14,9 +14,9 @@ from attribution_pipeline.core.limits import refuse_too_many_channels
 from attribution_pipeline.core.names import channel_key, usual_spellings
 from attribution_pipeline.core.sequences import Sequences
 from attribution_pipeline.core.timelines import GROUPS
-from attribution_pipeline.ingest.tables import PathTable
 from attribution_pipeline.journeys.trimming import trim
-from attribution_pipeline.settings.sections import Journeys as Rules
+from attribution_pipeline.settings.sections import JourneyRules
+from attribution_pipeline.sources.tables import PathTable
 
 MEASURES = ("conversions", "revenue", "non_conversions")
 KEPT_GROUPS = 1 - np.identity(GROUPS)
@@ -120,7 +120,7 @@ class Paths:
         )
 
 
-def paths_of_tables(tables: Sequence[PathTable], rules: Rules) -> tuple[Paths, dict[str, str]]:
+def paths_of_tables(tables: Sequence[PathTable], rules: JourneyRules) -> tuple[Paths, dict[str, str]]:
     """Path tables summed and trimmed, and the spelling to show for each channel key."""
     written = Sequences.concatenate([table.steps for table in tables]) if tables[1:] else tables[0].steps
     conversions, revenue, others = (np.concatenate([getattr(t, name) for t in tables]) for name in MEASURES)

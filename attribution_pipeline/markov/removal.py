@@ -18,8 +18,8 @@ from attribution_pipeline.core.arrays import Floats, Ints, ratio, sum_by
 from attribution_pipeline.core.limits import MAX_STATES_ONE_BY_ONE, refuse_above
 from attribution_pipeline.core.timelines import GROUPS
 from attribution_pipeline.markov.chain import Chain
+from attribution_pipeline.markov.hitting_chances import HittingChances
 from attribution_pipeline.markov.junctions import Junctions
-from attribution_pipeline.markov.meeting import Meetings
 
 _DENSE_STATES = 400
 
@@ -64,7 +64,7 @@ def set_effects(chain: Chain, set_of_state: Ints, sets: int) -> Floats:
     if not chain.conversions.any():
         return np.zeros((2, sets))
     if not _inverse_is_cheaper(len(set_of_state), len(chain.moves), sets):
-        return np.clip(Meetings(Junctions.of(chain, set_of_state, sets)).effects(), 0, 1)
+        return np.clip(HittingChances(Junctions.of(chain, set_of_state, sets)).effects(), 0, 1)
     backwards = _backwards(chain)
     inverse = backwards.inverse()
     removed = np.flatnonzero(set_of_state >= 0)
@@ -89,7 +89,9 @@ class Removal(NamedTuple):
     def effects_without_groups(self, chain: Chain, effects: Floats, counts: list[sparse.csr_array]) -> Floats:
         """Groups x 2 x channels, by one linear step from `effects`. `counts` are the chain's, by group."""
         junctions = Junctions.of(chain, self.set_of_state, len(self.channel_of_set))
-        step = self._mean(Meetings(junctions).influences(sparse.hstack(counts[:3], format="csr")), chain)
+        step = self._mean(
+            HittingChances(junctions).influences(sparse.hstack(counts[:3], format="csr")), chain
+        )
         # A set that only one group enters leaves the mean with that group.
         moves = counts[0].tocoo()
         entered = np.zeros((GROUPS, len(self.channel_of_set) + 1), bool)

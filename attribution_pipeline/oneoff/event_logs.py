@@ -7,12 +7,13 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
+from attribution_pipeline.analysis.evidence import Coverage, Evidence, spellings_of
 from attribution_pipeline.core.arrays import Floats
 from attribution_pipeline.core.progress import working
 from attribution_pipeline.core.window import Window
 from attribution_pipeline.events.copies import without_copies
-from attribution_pipeline.events.files import DataDays, LogFile
 from attribution_pipeline.events.log import Log
+from attribution_pipeline.events.log_files import DataDays, LogFile
 from attribution_pipeline.events.sampling import Sample
 from attribution_pipeline.events.screening import Screened, add_counts
 from attribution_pipeline.events.settling import settle
@@ -21,7 +22,6 @@ from attribution_pipeline.journeys.cutting import Journeys, cut_journeys
 from attribution_pipeline.journeys.gaps import gaps_beyond
 from attribution_pipeline.journeys.paths import Paths
 from attribution_pipeline.models import time_to_event
-from attribution_pipeline.results.evidence import Coverage, Evidence, spellings_of
 from attribution_pipeline.settings import Settings
 from attribution_pipeline.settings.sections import TIME_TO_EVENT
 

@@ -12,16 +12,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from attribution_pipeline.analysis.evidence import within
 from attribution_pipeline.core.days import local_day
 from attribution_pipeline.core.sql import Database, literal, parquet_files
 from attribution_pipeline.core.window import Window, runs
 from attribution_pipeline.events.copies import without_copies
-from attribution_pipeline.events.files import LogFile
+from attribution_pipeline.events.log_files import LogFile
 from attribution_pipeline.events.screening import Screened, add_counts
 from attribution_pipeline.journeys.cutting import cut_journeys
 from attribution_pipeline.pipeline.stored import Stored
-from attribution_pipeline.results.evidence import within
-from attribution_pipeline.settings.sections import Journeys
+from attribution_pipeline.settings.sections import JourneyRules
 from attribution_pipeline.warehouse.file_cache import FileCache
 
 _ROWS_PER_BATCH = 250_000
@@ -74,7 +74,7 @@ def _in_groups(days: list[date], files: Mapping[date, Sequence[LogFile]]) -> lis
     return [[day for _, day in group] for _, group in groupby(numbered, itemgetter(0))]
 
 
-def _cut(rules: Journeys, since: date, scratch: Path, events: Screened) -> tuple[Path, pa.Table]:
+def _cut(rules: JourneyRules, since: date, scratch: Path, events: Screened) -> tuple[Path, pa.Table]:
     file = scratch / f"{uuid4().hex}.parquet"
     # By day and in small row groups, so that reading a few days skips the rest.
     rows = cut_journeys(events, rules, since, by_day=True).table().sort_by("day")

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
+from attribution_pipeline.analysis.evidence import spelling_days
 from attribution_pipeline.core.window import Window
 from attribution_pipeline.events.log import Traits
-from attribution_pipeline.results.evidence import spelling_days
 from attribution_pipeline.settings import Settings
 
 if TYPE_CHECKING:

@@ -5,13 +5,13 @@ from datetime import date
 from functools import cache, cached_property
 from typing import Any
 
+from attribution_pipeline.analysis.evidence import Coverage
 from attribution_pipeline.core.window import Window, describe_days
-from attribution_pipeline.events.files import DataDays
 from attribution_pipeline.events.log import Traits
+from attribution_pipeline.events.log_files import DataDays
 from attribution_pipeline.events.strays import usual_span
 from attribution_pipeline.pipeline.asset import Asset
 from attribution_pipeline.pipeline.partitions import between
-from attribution_pipeline.results.evidence import Coverage
 from attribution_pipeline.settings import Settings
 from attribution_pipeline.warehouse.atomic import digest
 from attribution_pipeline.warehouse.input_files import InputRecord

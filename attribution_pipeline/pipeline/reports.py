@@ -9,9 +9,11 @@ from typing import Any
 
 import duckdb
 
+from attribution_pipeline.analysis.evidence import spelling_days
+from attribution_pipeline.analysis.stages import Analysis
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.window import Window, choose_window
-from attribution_pipeline.events.files import data_window
+from attribution_pipeline.events.log_files import data_window
 from attribution_pipeline.events.strays import stray_days
 from attribution_pipeline.execution import open_engine
 from attribution_pipeline.journeys.paths import Paths
@@ -21,8 +23,6 @@ from attribution_pipeline.pipeline.partitions import between
 from attribution_pipeline.pipeline.recipes import Recipes
 from attribution_pipeline.pipeline.stored import Stored
 from attribution_pipeline.pipeline.stored_analysis import StoredAnalysis, history_until
-from attribution_pipeline.results.analysis import Analysis
-from attribution_pipeline.results.evidence import spelling_days
 from attribution_pipeline.settings import SETTINGS_FILE
 from attribution_pipeline.settings.sections import TIME_TO_EVENT
 from attribution_pipeline.warehouse.migrations import FORMAT

@@ -9,6 +9,8 @@ from typing import TypeVar
 import numpy as np
 import pyarrow as pa
 
+from attribution_pipeline.analysis.evidence import Evidence, spelling_days, spellings_of
+from attribution_pipeline.analysis.reconciliation import imbalance, reconcile_log
 from attribution_pipeline.core.arrays import Floats
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.sql import threads_of
@@ -26,8 +28,6 @@ from attribution_pipeline.pipeline.asset import Asset
 from attribution_pipeline.pipeline.partitions import WINDOW_COLUMNS, between
 from attribution_pipeline.pipeline.recipes import Recipes
 from attribution_pipeline.pipeline.windows import ROWS_PER_QUERY, journeys_of, paths_of
-from attribution_pipeline.results.evidence import Evidence, spelling_days, spellings_of
-from attribution_pipeline.results.reconciliation import imbalance, reconcile_log
 from attribution_pipeline.settings import Settings
 from attribution_pipeline.warehouse.store import Store
 

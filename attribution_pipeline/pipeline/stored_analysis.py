@@ -6,14 +6,14 @@ from functools import cached_property
 
 import pyarrow as pa
 
+from attribution_pipeline.analysis.credit import CREDIT_SCHEMA
+from attribution_pipeline.analysis.evidence import Evidence
+from attribution_pipeline.analysis.stages import Analysis
 from attribution_pipeline.core.arrays import Floats
 from attribution_pipeline.journeys.paths import Paths
 from attribution_pipeline.markov.chain import Chain
-from attribution_pipeline.models.removal import effects_of_table
+from attribution_pipeline.models.removal_shares import effects_of_table
 from attribution_pipeline.pipeline.stored import Stored
-from attribution_pipeline.results.analysis import Analysis
-from attribution_pipeline.results.credit import CREDIT_SCHEMA
-from attribution_pipeline.results.evidence import Evidence
 
 
 class StoredAnalysis(Analysis):

@@ -4,17 +4,17 @@ import numpy as np
 import pyarrow as pa
 
 from attribution_pipeline.core.names import CONVERSION, NULL, START
-from attribution_pipeline.report.board import MEASURES, NO_CHANNEL, OTHER, Board, Row, other_name
+from attribution_pipeline.report.chain_graph import ChainGraph
 from attribution_pipeline.report.content import Content
-from attribution_pipeline.report.graph import Graph
-from attribution_pipeline.report.journeys import ROLES
+from attribution_pipeline.report.journey_facts import ROLES
+from attribution_pipeline.report.top_channels import MEASURES, NO_CHANNEL, OTHER, Row, TopChannels, other_name
 from attribution_pipeline.report.wording import clipped, label
 from attribution_pipeline.settings.sections import TIME_TO_EVENT
 
 _EFFECTS = dict(zip(MEASURES, ("removal_effect", "revenue_removal_effect"), strict=True))
 
 
-def chart_data(content: Content, graph: Graph | None) -> Row:
+def chart_data(content: Content, graph: ChainGraph | None) -> Row:
     """By the id of the element that each chart is drawn in."""
     board, trend = content.board, content.trend
     charts: Row = {}
@@ -42,12 +42,12 @@ def chart_data(content: Content, graph: Graph | None) -> Row:
     return charts
 
 
-def node_names(content: Content, graph: Graph) -> list[str]:
+def node_names(content: Content, graph: ChainGraph) -> list[str]:
     spelling = content.analysis.spelling
     return [other_name(graph.folded) if key == OTHER else clipped(spelling(key)) for key in graph.keys]
 
 
-def _credit(board: Board) -> Row:
+def _credit(board: TopChannels) -> Row:
     keys = board.keys[:10]
     models = [it for it in dict.fromkeys([board.headline, "last_touch", TIME_TO_EVENT]) if it in board.models]
     rows = {model: [board.by_model[model][key] for key in keys] for model in models}
@@ -59,7 +59,7 @@ def _credit(board: Board) -> Row:
     return _labels(rows[board.headline]) | {"series": series}
 
 
-def _effects(board: Board) -> Row | None:
+def _effects(board: TopChannels) -> Row | None:
     rows = [row for row in board.rows if row["removal_effect"] is not None]
     if not rows:
         return None

@@ -5,12 +5,12 @@ from operator import attrgetter
 
 import pyarrow as pa
 
-from attribution_pipeline.report import journeys
-from attribution_pipeline.report.board import Board
+from attribution_pipeline.analysis import readable
+from attribution_pipeline.analysis.stages import Analysis
+from attribution_pipeline.report import journey_facts
 from attribution_pipeline.report.summary import Point, points
+from attribution_pipeline.report.top_channels import TopChannels
 from attribution_pipeline.report.trend import Trend
-from attribution_pipeline.results import readable
-from attribution_pipeline.results.analysis import Analysis
 
 MOST_TOUCHES_SCORED = 2_000_000
 _SEQUENCES = 10
@@ -20,7 +20,7 @@ class Content:
     def __init__(self, analysis: Analysis) -> None:
         self.analysis = analysis
         self.evidence = analysis.evidence
-        self.board = Board(analysis.credit)
+        self.board = TopChannels(analysis.credit)
         self.trend = None if analysis.history is None else Trend(self.board, analysis.history)
         self.converts = bool(self.evidence.paths.conversions.sum(where=self.evidence.paths.steps.lengths > 0))
         """Whether any journey with a touch converted."""
@@ -48,16 +48,20 @@ class Content:
 
     @cached_property
     def path_lengths(self) -> pa.Table:
-        return journeys.path_lengths(self.evidence.paths)
+        return journey_facts.path_lengths(self.evidence.paths)
 
     @cached_property
     def times_to_conversion(self) -> pa.Table | None:
         conversions = self.evidence.conversions
-        return None if conversions is None or not self.converts else journeys.times_to_conversion(conversions)
+        return (
+            None
+            if conversions is None or not self.converts
+            else journey_facts.times_to_conversion(conversions)
+        )
 
     @cached_property
     def channel_roles(self) -> pa.Table:
-        return journeys.channel_roles(self.analysis)
+        return journey_facts.channel_roles(self.analysis)
 
     @cached_property
     def readings(self) -> list[str]:
@@ -68,10 +72,14 @@ class Content:
         """Those that shape the figures. File locations and addresses stay out of what is passed around."""
         settings, timed = self.analysis.settings, self.evidence.conversions is not None
         names = ["model.order", "model.intervals", "model.position_weights", "model.direct_channels"]
-        names += ["journeys.drop_channels", "journeys.repeats", "journeys.max_touches"]
+        names += ["journey_facts.drop_channels", "journey_facts.repeats", "journey_facts.max_touches"]
         if timed:
-            names += ["model.half_life_days", "journeys.lookback_days", "journeys.impression_lookback_days"]
-            names += ["journeys.after_conversion", "channels.by", "channels.own_domains"]
+            names += [
+                "model.half_life_days",
+                "journey_facts.lookback_days",
+                "journey_facts.impression_lookback_days",
+            ]
+            names += ["journey_facts.after_conversion", "channels.by", "channels.own_domains"]
             names += ["input.timezone", "input.conversion_events"]
         values = {name: attrgetter(name)(settings) for name in sorted(names)}
         values["channels.rules"] = tuple(rule.name for rule in settings.channels.rules)

@@ -5,13 +5,13 @@ from tempfile import TemporaryDirectory
 
 import pyarrow as pa
 
+from attribution_pipeline.analysis import readable
+from attribution_pipeline.analysis.stages import Analysis
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.report.content import Content
 from attribution_pipeline.report.csv_files import write_csv
 from attribution_pipeline.report.page import page_of
 from attribution_pipeline.report.workbook import write_workbook
-from attribution_pipeline.results import readable
-from attribution_pipeline.results.analysis import Analysis
 
 PAGE, WORKBOOK = "report.html", "report.xlsx"
 _LIST = ".report-files"

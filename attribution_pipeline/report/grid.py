@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from attribution_pipeline.report.board import Board, Row
+from attribution_pipeline.report.top_channels import Row, TopChannels
 from attribution_pipeline.report.wording import EXCEEDS, MISSING, NO_EXPERIMENT, amount, rate, signed
 from attribution_pipeline.settings.sections import TIME_TO_EVENT
 
 FLAG = "* "
 
 
-class Column(NamedTuple):
+class GridColumn(NamedTuple):
     title: str
     cells: list[str]
 
@@ -19,7 +19,7 @@ def flag(row: Row) -> str:
     return FLAG * bool(row["exceeds_touched"])
 
 
-def channel_columns(board: Board, money: bool = True) -> list[Column]:
+def channel_columns(board: TopChannels, money: bool = True) -> list[GridColumn]:
     """The figures to the right of each channel's name. `money` adds spend and CPA."""
     has_revenue, credited = "revenue" in board.measures, bool(board.total("conversions"))
     columns: list[tuple[str, bool, Callable[[Row], str]]] = [
@@ -32,10 +32,10 @@ def channel_columns(board: Board, money: bool = True) -> list[Column]:
         ("CPA", (money or not has_revenue) and board.has("cpa"), lambda row: rate(row["cpa"])),
         ("Timing says", credited and board.has("verdict"), _verdict),
     ]
-    return [Column(title, [*map(cell, board.rows)]) for title, applies, cell in columns if applies]
+    return [GridColumn(title, [*map(cell, board.rows)]) for title, applies, cell in columns if applies]
 
 
-def footnotes(board: Board, rows: list[Row]) -> list[str]:
+def footnotes(board: TopChannels, rows: list[Row]) -> list[str]:
     flagged = any(row["exceeds_touched"] for row in rows)
     timed = TIME_TO_EVENT in board.models
     return [f"{FLAG}{EXCEEDS}"] * flagged + [NO_EXPERIMENT] * timed

@@ -7,10 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from attribution_pipeline.core.text import printable
-from attribution_pipeline.report.board import OTHER, Board
 from attribution_pipeline.report.grid import channel_columns, flag, footnotes
 from attribution_pipeline.report.rendering import render
 from attribution_pipeline.report.summary import totals_line
+from attribution_pipeline.report.top_channels import OTHER, TopChannels
 from attribution_pipeline.report.wording import label
 
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
@@ -34,7 +34,7 @@ def credit_summary(credit: pa.Table) -> dict[str, Markdown | float]:
     if not len(credit):
         return {}
     credit = without_urls(credit)
-    board = Board(credit)
+    board = TopChannels(credit)
     totals = {
         it: round(board.total(it), 6) for it in ("conversions", "revenue", *["spend"] * board.has("spend"))
     }
@@ -66,7 +66,7 @@ def escape_markdown(text: str) -> str:
 
 
 def table_markdown(credit: pa.Table) -> str:
-    board = Board(credit)
+    board = TopChannels(credit)
     columns = channel_columns(board)
     names = [escape_markdown(row["channel"]) for row in board.rows]
     lines = [
@@ -79,7 +79,7 @@ def table_markdown(credit: pa.Table) -> str:
 
 
 def chart_markdown(credit: pa.Table) -> str:
-    board = Board(credit)
+    board = TopChannels(credit)
     # The others' sum gets no bar, which would dwarf the rest.
     bars = [row for row in board.rows if row["channel_key"] != OTHER]
     reach = max((row["conversions_high"] or row["conversions"] for row in bars), default=0)
@@ -89,7 +89,7 @@ def chart_markdown(credit: pa.Table) -> str:
 
 def bars_markdown(credit: pa.Table) -> str:
     """A chart in text. Dagster folds away Markdown of over 1,000 characters, as any image is."""
-    rows = [row for row in Board(credit).rows if row["channel_key"] != OTHER][:_TEXT_BARS]
+    rows = [row for row in TopChannels(credit).rows if row["channel_key"] != OTHER][:_TEXT_BARS]
     most = max((row["conversions"] for row in rows), default=0) or 1
     lines = [
         f"| {escape_markdown(row['channel'][:24])} | {'█' * round(_BAR_LENGTH * row['conversions'] / most)} "

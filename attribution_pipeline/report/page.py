@@ -5,13 +5,13 @@ from hashlib import sha256
 from importlib.util import find_spec
 from pathlib import Path
 
-from attribution_pipeline.report.board import NO_CHANNEL, OTHER, PALETTE
+from attribution_pipeline.analysis.stages import Analysis
+from attribution_pipeline.report.chain_graph import channel_graph
 from attribution_pipeline.report.charts import chart_data, node_names
 from attribution_pipeline.report.content import Content
-from attribution_pipeline.report.graph import channel_graph
-from attribution_pipeline.report.journeys import top_paths
+from attribution_pipeline.report.journey_facts import top_paths
 from attribution_pipeline.report.rendering import render
-from attribution_pipeline.results.analysis import Analysis
+from attribution_pipeline.report.top_channels import NO_CHANNEL, OTHER, PALETTE
 
 _STATIC = Path(__file__).with_name("static")
 

@@ -5,10 +5,10 @@ from itertools import accumulate
 from typing import NamedTuple
 from unicodedata import bidirectional
 
+from attribution_pipeline.analysis.cautions import FEW_CONVERSIONS
 from attribution_pipeline.core.names import UNATTRIBUTED
-from attribution_pipeline.report.board import Board, Row
+from attribution_pipeline.report.top_channels import Row, TopChannels
 from attribution_pipeline.report.wording import amount, clipped, label, listed, percent, rate
-from attribution_pipeline.results.cautions import FEW_CONVERSIONS
 from attribution_pipeline.settings.sections import TIME_TO_EVENT
 
 _MANY_UNATTRIBUTED = 0.1
@@ -22,13 +22,13 @@ class Point(NamedTuple):
     detail: str
 
 
-def totals_line(board: Board) -> str:
+def totals_line(board: TopChannels) -> str:
     totals = [f"{amount(board.total('conversions'))} conversions"]
     totals += [f"{name} {amount(board.total(name))}" for name in ("revenue", "spend") if board.total(name)]
     return ": ".join(filter(None, [board.window, ", ".join(totals)]))
 
 
-def points(board: Board, measure: str) -> list[Point]:
+def points(board: TopChannels, measure: str) -> list[Point]:
     if not board.total("conversions"):
         remedy = "Choose other days, or check that the input marks its conversions."
         return [Point("There are no conversions, so no channel has credit.", remedy)]
@@ -61,7 +61,7 @@ def _names(rows: list[Row]) -> str:
     return listed([*names, f"{len(rows) - len(names):,} more"] if len(rows) > len(names) else names)
 
 
-def _leader(board: Board, rows: list[Row], measure: str) -> Iterator[Point]:
+def _leader(board: TopChannels, rows: list[Row], measure: str) -> Iterator[Point]:
     if not rows or not rows[0][measure]:
         return
     best, *others = rows
@@ -75,7 +75,7 @@ def _leader(board: Board, rows: list[Row], measure: str) -> Iterator[Point]:
     yield Point(f"{best['name']} gets the most credit.", detail)
 
 
-def _against_last_touch(board: Board, rows: list[Row], measure: str) -> Iterator[Point]:
+def _against_last_touch(board: TopChannels, rows: list[Row], measure: str) -> Iterator[Point]:
     change, model = f"{measure}_vs_last_touch", label(board.headline)
     if not board.has(change):
         return
@@ -117,7 +117,7 @@ def _timing(rows: list[Row], timed: dict[str, Row], measure: str) -> Iterator[Po
             )
 
 
-def _returns(board: Board, rows: list[Row], timed: dict[str, Row]) -> Iterator[Point]:
+def _returns(board: TopChannels, rows: list[Row], timed: dict[str, Row]) -> Iterator[Point]:
     paid = [row for row in rows if row["roas"] is not None and row["caution"] != FEW_CONVERSIONS]
     if len(paid) < 2:
         return
@@ -130,7 +130,7 @@ def _returns(board: Board, rows: list[Row], timed: dict[str, Row]) -> Iterator[P
     yield Point(f"ROAS runs from {ends[0]} to {ends[1]}.", detail)
 
 
-def _unattributed(board: Board, measure: str) -> Iterator[Point]:
+def _unattributed(board: TopChannels, measure: str) -> Iterator[Point]:
     row = board.by_model[board.headline].get(UNATTRIBUTED)
     if row and (share := row[measure] / board.total(measure)) >= _MANY_UNATTRIBUTED:
         yield Point(f"{percent(share)} of {measure} had no touch.", "No channel gets credit for that part.")

@@ -7,12 +7,12 @@ from textwrap import fill
 import pyarrow as pa
 from rich.cells import cell_len, set_cell_size
 
-from attribution_pipeline.report.board import Board
-from attribution_pipeline.report.grid import Column, channel_columns, flag, footnotes
+from attribution_pipeline.analysis import readable
+from attribution_pipeline.analysis.stages import Analysis
+from attribution_pipeline.report.grid import GridColumn, channel_columns, flag, footnotes
 from attribution_pipeline.report.summary import totals_line
+from attribution_pipeline.report.top_channels import TopChannels
 from attribution_pipeline.report.wording import MISSING, amount, clipped, fitted, label, percent, sequence
-from attribution_pipeline.results import readable
-from attribution_pipeline.results.analysis import Analysis
 
 WIDTH = 80
 _NAME_ROOM = 24
@@ -33,11 +33,11 @@ _TITLES = {
 
 
 def as_text(analysis: Analysis) -> str:
-    board = Board(analysis.credit)
+    board = TopChannels(analysis.credit)
     blocks = [fill(totals_line(board), WIDTH)]
     if board.rows:
         order = f", order {analysis.order}" * board.headline.startswith("markov")
-        names = Column(f"{label(board.headline)}{order}", [row["channel"] for row in board.rows])
+        names = GridColumn(f"{label(board.headline)}{order}", [row["channel"] for row in board.rows])
         blocks += _blocks(names, channel_columns(board, money=False), gap=2)
     if board.total("conversions"):
         blocks += _models(board) if board.models[1:] else []
@@ -59,22 +59,22 @@ def without_text(lost: pa.Table) -> str:
     )
 
 
-def _models(board: Board) -> Iterator[str]:
+def _models(board: TopChannels) -> Iterator[str]:
     names, lines = zip(*board.side_by_side, strict=True)
     columns = [
-        Column(model, [f"{flag(row)}{100 * row['share']:.1f}" if row else MISSING for row in rows])
+        GridColumn(model, [f"{flag(row)}{100 * row['share']:.1f}" if row else MISSING for row in rows])
         for model, rows in zip(board.models, zip(*lines, strict=True), strict=True)
     ]
-    return _blocks(Column("% of\nconversions", [row["channel"] for row in names]), columns, gap=1)
+    return _blocks(GridColumn("% of\nconversions", [row["channel"] for row in names]), columns, gap=1)
 
 
 def _sequences(table: pa.Table, order: int) -> Iterator[str]:
-    effects = Column("Removal\neffect", [*map(percent, table["removal_effect"].to_pylist())])
+    effects = GridColumn("Removal\neffect", [*map(percent, table["removal_effect"].to_pylist())])
     names = [sequence(state, order) for state in table["sequence"].to_pylist()]
-    return _blocks(Column("Top sequences", names), [effects], gap=2)
+    return _blocks(GridColumn("Top sequences", names), [effects], gap=2)
 
 
-def _blocks(names: Column, columns: Sequence[Column], gap: int) -> Iterator[str]:
+def _blocks(names: GridColumn, columns: Sequence[GridColumn], gap: int) -> Iterator[str]:
     """The names beside the columns, in as few blocks as fit."""
     first = _lines(names)
     wanted = max(map(cell_len, first))
@@ -93,6 +93,6 @@ def _blocks(names: Column, columns: Sequence[Column], gap: int) -> Iterator[str]
         yield "\n".join(line.rstrip() for line in lines if line.strip())
 
 
-def _lines(column: Column) -> list[str]:
+def _lines(column: GridColumn) -> list[str]:
     title = _TITLES.get(column.title, column.title.replace("_", "\n"))
     return [*["", *title.split("\n")][-2:], *column.cells]

@@ -7,13 +7,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from attribution_pipeline.core.window import Window
-from attribution_pipeline.report.board import MEASURES, NO_CHANNEL, OTHER, PALETTE, Board, Row
+from attribution_pipeline.report.top_channels import MEASURES, NO_CHANNEL, OTHER, PALETTE, Row, TopChannels
 
 _MOST_WINDOWS = 731
 
 
 class Trend:
-    def __init__(self, board: Board, history: pa.Table) -> None:
+    def __init__(self, board: TopChannels, history: pa.Table) -> None:
         self._board = board
         self.history = history.filter(pc.equal(history["model"], board.headline))
         """The stored windows of the headline model."""

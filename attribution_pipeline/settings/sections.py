@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, NonNegativeFloat, field_validator, model_validator
 
 from attribution_pipeline.settings.base import Section, Texts, unknown
-from attribution_pipeline.settings.reading import Columns, Input
+from attribution_pipeline.settings.inputs import Columns, Input
 
 TIME_TO_EVENT = "time_to_event"
 MODELS = (
@@ -52,7 +52,7 @@ class Channels(Section):
     rules: tuple[ChannelRule, ...] = Field((), description="Tried in order, before the default grouping.")
 
 
-class Journeys(Section):
+class JourneyRules(Section):
     lookback_days: float = Field(
         30, gt=0, le=3650, strict=True, description="How far back from its end a path reaches."
     )
@@ -176,7 +176,7 @@ class Settings(Section):
     input: Input = Field(default_factory=Input)
     columns: Columns = Field(default_factory=Columns)
     channels: Channels = Field(default_factory=Channels)
-    journeys: Journeys = Field(default_factory=Journeys)
+    journeys: JourneyRules = Field(default_factory=JourneyRules)
     model: Model = Field(default_factory=Model)
     schedule: Schedule = Field(default_factory=Schedule)
     compute: Compute = Field(default_factory=Compute)

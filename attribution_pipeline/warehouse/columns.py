@@ -43,6 +43,8 @@ _MEANINGS = {name: text for name, (_, text) in LOG_COLUMNS.items()} | {
     "mean_revenue": "What a conversion from this state earns.",
     "removal_effect": "The part of conversions that the chain loses without the channel.",
     "revenue_removal_effect": "The same for revenue.",
+    "in_visit_share": "The part of the timing credit that came during the touch's own visit.",
+    "trailing": "How much likelier a touch is to follow other visits than to precede them, from 0 to 1.",
     "delay_days": "The fitted median time from a touch to the order that it causes.",
     "declined": "Why time_to_event gives no estimate.",
     "conversions_without_group": "The estimate without each user group in turn.",

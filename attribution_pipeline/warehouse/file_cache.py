@@ -10,12 +10,12 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from attribution_pipeline import ingest
+from attribution_pipeline import sources
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.sql import Database, parquet_files
-from attribution_pipeline.events.exports import recency
-from attribution_pipeline.events.files import DayTotals, LogFile, LogInput, day_totals, store_file
 from attribution_pipeline.events.log import Log, Traits, event_columns
+from attribution_pipeline.events.log_files import DayTotals, LogFile, LogInput, day_totals, store_file
+from attribution_pipeline.events.recency import recency
 from attribution_pipeline.events.restating import SpendFile, combine_spend
 from attribution_pipeline.events.settling import Settlement, settle
 from attribution_pipeline.execution import Engine
@@ -65,7 +65,7 @@ class FileCache:
         )
         if not any(file.days for file in [*files, *earlier.files] if file.role != "spend"):
             raise InputError(project.no_events)
-        ingest.check_together([file.reading for file in files], project.settings)
+        sources.check_together([file.reading for file in files], project.settings)
         events = self._settled(engine.db, [it for it in files if it.role != "spend"])
         spend = self._combined(engine.db, [it for it in files if it.role == "spend"])
         for version in versions if project.settings.input.keep_history else ():
@@ -150,8 +150,8 @@ def _parse(version: Version, project: Project, target: Path, db: Database) -> No
     settings, known_as = project.settings, project.folder / version.name
     with replacing(target.with_suffix(".parquet")) as draft:
         if version.role == "spend":
-            rows, reading = ingest.read_spend(
-                db, ingest.open_source(version.path, settings, "spend", known_as)
+            rows, reading = sources.read_spend(
+                db, sources.open_source(version.path, settings, "spend", known_as)
             )
             pq.write_table(rows, draft)
             read = LogFile(reading, _spend_days(rows))

@@ -7,10 +7,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from attribution_pipeline.events.exports import Export
-from attribution_pipeline.events.files import DayTotals, LogFile
-from attribution_pipeline.ingest.files import Role
-from attribution_pipeline.ingest.tables import Reading
+from attribution_pipeline.events.log_files import DayTotals, LogFile
+from attribution_pipeline.events.recency import Export
+from attribution_pipeline.sources.finding import Role
+from attribution_pipeline.sources.tables import Reading
 from attribution_pipeline.warehouse.atomic import read_json, write_json
 
 _FOLDER = Path("tables", "input_files")

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from attribution_pipeline.events.log import LOG_SCHEMA
-from attribution_pipeline.ingest.tables import SPEND_KEYS, SPEND_SCHEMA, Reading
+from attribution_pipeline.sources.tables import SPEND_KEYS, SPEND_SCHEMA, Reading
 from attribution_pipeline.warehouse.atomic import read_json, replacing
 from attribution_pipeline.warehouse.input_files import FileSet, InputFile, InputRecord
 from attribution_pipeline.warehouse.store import Recipe, Store, with_columns

@@ -16,8 +16,8 @@ from attribution_pipeline.core.days import today
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.scratch import remove_abandoned
 from attribution_pipeline.core.window import Window
-from attribution_pipeline.ingest.files import ROLES
 from attribution_pipeline.settings import SETTINGS_FILE, Settings, load_settings
+from attribution_pipeline.sources.finding import ROLES
 from attribution_pipeline.warehouse.atomic import digest, read_json, write_json
 from attribution_pipeline.warehouse.catalog import sync_catalog
 from attribution_pipeline.warehouse.input_files import InputRecord

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from attribution_pipeline.core.errors import InputError
-from attribution_pipeline.ingest.file_names import hints_in
-from attribution_pipeline.ingest.files import ROLES, Role, find_inputs
+from attribution_pipeline.sources.file_names import hints_in
+from attribution_pipeline.sources.finding import ROLES, Role, find_inputs
 from attribution_pipeline.warehouse.atomic import digest, read_json, replacing, write_json
 from attribution_pipeline.warehouse.project import Project
 

@@ -11,9 +11,9 @@ import dagster as dg
 import pyarrow.compute as pc
 import pytest
 
+from attribution_pipeline.analysis.credit import credit_table
 from attribution_pipeline.defs import build_definitions
 from attribution_pipeline.markov.chain import Chain, probabilities
-from attribution_pipeline.results.credit import credit_table
 from attribution_pipeline_tests.projects import (
     add_file,
     assert_same_tables,

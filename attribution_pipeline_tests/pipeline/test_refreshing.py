@@ -132,7 +132,7 @@ def test_a_late_file_rebuilds_only_what_reads_its_day(tmp_path):
 def test_a_setting_rebuilds_from_its_stage_on_and_reads_no_file(folder, monkeypatch, change, assets):
     configure(folder, **change)
     with monkeypatch.context() as patch:
-        patch.setattr("attribution_pipeline.ingest.open_source", None)
+        patch.setattr("attribution_pipeline.sources.open_source", None)
         assert set(build(folder)) == assets
     assert_same_tables(snapshot(folder), rebuilt(folder))
 

@@ -5,11 +5,11 @@ from datetime import date, timedelta
 import pyarrow.compute as pc
 import pytest
 
-from attribution_pipeline.report.board import OTHER, Board
+from attribution_pipeline.report.chain_graph import channel_graph
 from attribution_pipeline.report.content import Content
-from attribution_pipeline.report.graph import channel_graph
-from attribution_pipeline.report.journeys import top_paths
+from attribution_pipeline.report.journey_facts import top_paths
 from attribution_pipeline.report.page import render_page
+from attribution_pipeline.report.top_channels import OTHER, TopChannels
 from attribution_pipeline.settings.sections import MODELS
 
 PATHS = [("A > B > B > C", 4, 40, 0), ("A", 1, 100, 9), ("B > A", 2, 6, 2), ("C > C", 0, 0, 5)]
@@ -42,7 +42,7 @@ def test_the_summary_warns_of_the_channel_with_reach_and_no_effect(sample):
 
 
 def test_folding_keeps_the_totals_and_a_costly_channel(campaigns):
-    board = Board(campaigns.credit.filter(pc.field("model") == "last_touch"))
+    board = TopChannels(campaigns.credit.filter(pc.field("model") == "last_touch"))
     assert [row["channel"] for row in board.rows] == [*(f"c{n}" for n in range(14)), "c499", "(485 others)"]
     assert sum(row["conversions"] for row in board.rows) == 500 * 501 / 2
     # Only c300 has spend among the others, so only its 200 conversions count for their return.

@@ -5,6 +5,8 @@ from typing import Any
 
 import pyarrow as pa
 
+from attribution_pipeline.analysis.credit import CREDIT_SCHEMA
+from attribution_pipeline.analysis.notes import coverage_notes
 from attribution_pipeline.defs.assets.channel_spend import channel_spend
 from attribution_pipeline.defs.assets.journeys import journeys
 from attribution_pipeline.defs.assets.paths import paths
@@ -17,8 +19,6 @@ from attribution_pipeline.pipeline.recipes import Recipes
 from attribution_pipeline.pipeline.stored import Stored, has_undated_spend
 from attribution_pipeline.pipeline.stored_analysis import StoredAnalysis, each_window
 from attribution_pipeline.report.inline import Link, credit_summary
-from attribution_pipeline.results.credit import CREDIT_SCHEMA
-from attribution_pipeline.results.notes import coverage_notes
 
 
 def credit_adds_up(stored: Stored, last: date, rows: pa.Table) -> str | None:

@@ -4,13 +4,13 @@ from datetime import date
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from attribution_pipeline.analysis.evidence import within
 from attribution_pipeline.core.window import Window
 from attribution_pipeline.events import spend
 from attribution_pipeline.pipeline.asset import Preview, asset
 from attribution_pipeline.pipeline.partitions import SPEND_DAYS
 from attribution_pipeline.pipeline.recipes import Recipes
 from attribution_pipeline.pipeline.stored import Stored
-from attribution_pipeline.results.evidence import within
 from attribution_pipeline.warehouse.file_cache import FileCache
 
 

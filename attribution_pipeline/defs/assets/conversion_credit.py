@@ -5,16 +5,16 @@ from itertools import groupby
 
 import pyarrow as pa
 
+from attribution_pipeline.analysis.evidence import with_names
 from attribution_pipeline.defs.assets.journeys import journeys
 from attribution_pipeline.defs.assets.removal_effects import removal_effects
-from attribution_pipeline.models.removal import effects_of_table
+from attribution_pipeline.models.removal_shares import effects_of_table
 from attribution_pipeline.models.rules import RULES
 from attribution_pipeline.models.splitting import ledger
 from attribution_pipeline.pipeline.asset import Dep, Preview, asset
 from attribution_pipeline.pipeline.partitions import DAYS_OF_WINDOWS, NEWEST_WINDOW, SAME_DAY, with_window
 from attribution_pipeline.pipeline.stored import Stored
 from attribution_pipeline.pipeline.stored_analysis import StoredAnalysis
-from attribution_pipeline.results.evidence import with_names
 
 SCHEMA = pa.schema(
     {"conversion_key": pa.string(), "day": pa.date32(), "converted_at": pa.timestamp("us", "UTC")}

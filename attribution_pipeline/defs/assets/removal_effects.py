@@ -3,13 +3,13 @@ from datetime import date
 
 import pyarrow as pa
 
+from attribution_pipeline.analysis.evidence import with_names
 from attribution_pipeline.defs.assets.markov_model import markov_model
-from attribution_pipeline.models.removal import EFFECTS_SCHEMA, effects_table
+from attribution_pipeline.models.removal_shares import EFFECTS_SCHEMA, effects_table
 from attribution_pipeline.pipeline.asset import Dep, Preview, asset
 from attribution_pipeline.pipeline.partitions import SAME_DAY, WINDOWS
 from attribution_pipeline.pipeline.stored import Stored
 from attribution_pipeline.pipeline.stored_analysis import StoredAnalysis, each_window
-from attribution_pipeline.results.evidence import with_names
 
 
 def named_effects(analysis: StoredAnalysis) -> pa.Table:

@@ -8,7 +8,7 @@ import numpy as np
 from attribution_pipeline.core.arrays import Bools, Floats, Ints
 from attribution_pipeline.core.timelines import DAY
 from attribution_pipeline.models.timing.groups import totals
-from attribution_pipeline.models.timing.sample import Sample
+from attribution_pipeline.models.timing.sample import TimingSample
 
 HOUR = DAY // 24
 _EDGE_HOURS = (1 / 6, 1, 3, 9)
@@ -72,7 +72,7 @@ class Lags:
         return partly
 
 
-def on_clock(sample: Sample, lookback: int) -> tuple[Sample, Lags]:
+def on_clock(sample: TimingSample, lookback: int) -> tuple[TimingSample, Lags]:
     """Where many orders share one time of day they have only a date, so move every event to its day."""
     times_of_day, counts = np.unique(sample.order_time % DAY, return_counts=True)
     if counts.max() < _DATED_SHARE * counts.sum():

@@ -12,7 +12,7 @@ from attribution_pipeline.models.timing.lags import Lags, on_clock
 from attribution_pipeline.models.timing.orders import Caused, caused
 from attribution_pipeline.models.timing.returns import brought_about
 from attribution_pipeline.models.timing.risk import Risk
-from attribution_pipeline.models.timing.sample import MIN_ORDERS, Sample, draw
+from attribution_pipeline.models.timing.sample import MIN_ORDERS, TimingSample, draw
 from attribution_pipeline.models.timing.visits import Visits
 
 _MIN_KINDS, _MAX_KINDS = 8, 20
@@ -82,7 +82,7 @@ def _at_risk(timelines: Timelines, start: int, lookback: int, orders: int) -> Ri
     return risk
 
 
-def _kinds(sample: Sample, channels: int) -> Ints:
+def _kinds(sample: TimingSample, channels: int) -> Ints:
     """Each channel's kind: its own if buyers meet it often, else the one that all the rest share."""
     buyers = np.bincount(sample.order_user, minlength=len(sample.group)) > 0
     met = np.bincount(sample.touch_channel[buyers[sample.touch_user]], minlength=channels)
@@ -92,7 +92,7 @@ def _kinds(sample: Sample, channels: int) -> Ints:
     return np.asarray(np.where(own, own.cumsum() - 1, own.sum()) * touched)
 
 
-def _within_kinds(sample: Sample, kind_of: Ints, causes: list[Caused]) -> tuple[Floats, Floats]:
+def _within_kinds(sample: TimingSample, kind_of: Ints, causes: list[Caused]) -> tuple[Floats, Floats]:
     """Each channel's share of its kind's orders, and their mean revenue, as [1 + groups, channel]."""
     order, touch, chance = (
         np.concatenate([getattr(cause, column)[cause.chance > 0] for cause in causes])

@@ -10,7 +10,7 @@ from attribution_pipeline.core.timelines import DAY
 from attribution_pipeline.models.timing.effects import Terms
 from attribution_pipeline.models.timing.groups import totals
 from attribution_pipeline.models.timing.lags import Lags
-from attribution_pipeline.models.timing.sample import Sample
+from attribution_pipeline.models.timing.sample import TimingSample
 
 _FINAL_ORDERS = 0.9
 _ACTIVITY_DAYS = (0.03, 0.3, 2, 8, np.inf)
@@ -24,7 +24,7 @@ class Risk:
     A log omits people with no events, but a touched user would be in it with or without an order.
     """
 
-    sample: Sample
+    sample: TimingSample
     lags: Lags
 
     @cached_property

@@ -19,7 +19,7 @@ _BOT_TIMES_MEDIAN = 30
 
 
 @dataclass(frozen=True)
-class Sample:
+class TimingSample:
     """Users with a touch, numbered from 0. Times are microseconds."""
 
     offsets: Ints
@@ -53,7 +53,7 @@ def lottery(*keys: NDArray[Any]) -> Floats:
     return mixed / 2.0**64
 
 
-def draw(timelines: Timelines, start: int) -> Sample:
+def draw(timelines: Timelines, start: int) -> TimingSample:
     """Keep the orders from `start` on that follow a touch. The timelines must not be empty."""
     first = np.append(0, np.flatnonzero(timelines.user[1:] != timelines.user[:-1]) + 1)
     events = np.diff(first, append=len(timelines.user))
@@ -74,7 +74,7 @@ def draw(timelines: Timelines, start: int) -> Sample:
     time, touch, offsets = timelines.time[rows], is_touch[rows], offsets_of(touches[kept])
     order = is_order[rows] & (time >= time[touch][offsets[:-1]][user])
     ever_buys = np.logical_or.reduceat(timelines.converts, first)
-    return Sample(
+    return TimingSample(
         offsets=offsets,
         group=timelines.group[first[kept]].astype(np.int64),
         weight=one_in[kept] / one_buyer_in,

@@ -1,0 +1,47 @@
+"""How far each channel's credit can be trusted, in words."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from attribution_pipeline.core.arrays import Floats, ratio
+from attribution_pipeline.models import time_to_event
+from attribution_pipeline.settings.sections import TIME_TO_EVENT
+
+if TYPE_CHECKING:
+    from attribution_pipeline.analysis.stages import Analysis
+
+FEW_CONVERSIONS, FEW_ORDERS = "too little data", "a few orders dominate revenue"
+NARROW = "path table: interval too narrow"
+ENOUGH_CONVERSIONS = 30
+_ENOUGH_EQUAL_ORDERS = 50
+
+
+def cautions(analysis: Analysis, touched: Floats) -> list[str | None]:
+    """One per channel, from the conversions of the journeys that contain it."""
+    dominated = np.zeros(len(touched), bool)
+    if analysis.evidence.conversions is not None:
+        orders = analysis.timed_splitter
+        revenue = orders.outcomes[1]
+        total, squares = orders.touched(np.array([revenue, revenue**2]))
+        # As many equal orders as this would vary as much (Kish's effective sample size).
+        equal_orders = ratio(total**2, squares, np.inf)
+        dominated = equal_orders < np.minimum(_ENOUGH_EQUAL_ORDERS, touched / 4)
+    narrow = analysis.evidence.conversions is None and analysis.settings.model.intervals
+    return [
+        FEW_CONVERSIONS if count < ENOUGH_CONVERSIONS else FEW_ORDERS if few else NARROW if narrow else None
+        for count, few in zip(touched.tolist(), dominated.tolist(), strict=True)
+    ]
+
+
+def verdicts(analysis: Analysis) -> list[str | None]:
+    """One per channel, from setting time_to_event beside markov; none if timing was not tried."""
+    if analysis.evidence.timing is None:
+        return []
+    evidence = analysis.evidence
+    if TIME_TO_EVENT not in analysis.models:
+        return [FEW_CONVERSIONS] * len(evidence.paths.channels)
+    ours, theirs = analysis.estimate(TIME_TO_EVENT), analysis.estimate("markov")
+    return [*time_to_event.verdicts(evidence.timing, evidence.paths.channels, ours, theirs)]

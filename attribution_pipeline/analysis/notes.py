@@ -1,0 +1,164 @@
+"""What a reader must know about a result, in plain sentences."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from math import ceil
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from attribution_pipeline.analysis.cautions import ENOUGH_CONVERSIONS, FEW_CONVERSIONS, FEW_ORDERS
+from attribution_pipeline.analysis.evidence import Coverage
+from attribution_pipeline.core.limits import MAX_STATES_ONE_BY_ONE
+from attribution_pipeline.core.names import channel_key
+from attribution_pipeline.core.window import describe_days
+from attribution_pipeline.events.outcomes import STRAY_REFUND
+from attribution_pipeline.models import time_to_event
+from attribution_pipeline.settings import Settings
+from attribution_pipeline.sources.tables import Reading
+
+if TYPE_CHECKING:
+    from attribution_pipeline.analysis.stages import Analysis
+
+_NAMED = 5
+_ABSURD_SPEND, _ABSURD_REVENUE = 100, 10_000
+"""No real business spends or earns so many times the other."""
+
+
+def notes(analysis: Analysis) -> list[str]:
+    coverage = analysis.evidence.coverage
+    return [
+        *(coverage_notes(coverage) if coverage else ()),
+        *_on_the_input(analysis),
+        *_on_the_models(analysis),
+        *_on_channels(analysis.credit),
+        *_on_spend(analysis),
+    ]
+
+
+def coverage_notes(coverage: Coverage) -> Iterator[str]:
+    if days := coverage.days_before_data:
+        yield f"The window starts {days} day{'s' * (days > 1)} before the data does."
+    if coverage.days_without_events:
+        yield f"The event logs have no events on {describe_days(coverage.days_without_events)}."
+    if coverage.days_without_orders:
+        yield (
+            f"There are touches but no orders on {describe_days(coverage.days_without_orders)}, "
+            "so the orders seem to cover only part of the window. Journeys on those days count as lost, "
+            "and ROAS is too low. Add the missing orders, or narrow the window with --from and --to."
+        )
+    if coverage.provisional:
+        yield "Provisional: logins within a lookback of the window's end can still join devices to users."
+
+
+def _on_the_input(analysis: Analysis) -> Iterator[str]:
+    evidence = analysis.evidence
+    total, pathless = analysis.totals.credit[0, 0], analysis.unattributed.credit[0, 0]
+    if not total:
+        yield "There are no conversions, so every removal effect and every credit is 0."
+    elif pathless > total / 2:
+        cause = _why_pathless(analysis)
+        yield f"{pathless / total:.0%} of conversions have no touch on their path. {cause}"
+    elif not evidence.paths.non_conversions.any():
+        yield "Every journey converts, so the Markov model cannot see where people drop out."
+    lookback = analysis.settings.journeys.lookback_days
+    if evidence.coverage and (days := evidence.coverage.days_of_data) < ceil(lookback):
+        yield (
+            f"The log has {days} day{'s' * (days != 1)} up to the window's end, which is less than the "
+            f"lookback of {lookback:g}. Paths lack their earlier touches, so channels that start journeys "
+            "get too little. Add earlier events."
+        )
+    for line in evidence.reconciliation:
+        if line.reason == STRAY_REFUND and line.revenue:
+            yield f"Refunds of {-line.revenue:,.2f} have no order in the input, and are left out."
+    if evidence.skipped:
+        yield f"Not read: {_listed([f'{name} ({reason})' for name, reason in evidence.skipped.items()], 20)}."
+    if quarantined := sum(len(reading.quarantined) for reading in evidence.readings):
+        yield f"Unreadable rows that were quarantined: {quarantined:,}."
+    yield from _on_odd_files(evidence.readings, analysis.settings)
+    rules = analysis.settings.channels.rules if analysis.settings.channels.by == "channel" else ()
+    if idle := [rule.name for rule in rules if channel_key(rule.name) not in evidence.spellings]:
+        yield f"No touch matches the channel rules for: {_listed(idle)}. Patterns match whole values."
+    dropped = analysis.settings.journeys.drop_channels
+    if unknown := [name for name in dropped if channel_key(name) not in evidence.spellings]:
+        yield f"journeys.drop_channels names channels that no touch has: {_listed(unknown)}."
+    if evidence.conversions is None and analysis.settings.model.intervals:
+        yield "A path table hides users and the spread of order values, so its intervals are too narrow."
+
+
+def _why_pathless(analysis: Analysis) -> str:
+    gaps = analysis.evidence.gaps() if analysis.evidence.gaps else np.zeros(0)
+    if 2 * len(gaps) < analysis.unattributed.credit[0, 0]:
+        return "Check that touches and conversions use the same ids and time zone."
+    enough = ceil(np.quantile(gaps, 0.9, method="higher"))
+    return (
+        f"For {len(gaps):,} of them the last touch is older than the lookback: "
+        f"journeys.lookback_days = {enough} would hold at least nine in ten of those."
+    )
+
+
+def _on_odd_files(readings: Sequence[Reading], settings: Settings) -> Iterator[str]:
+    """Files of different kinds can be meant, so these differences only get a note."""
+    logs = [it for it in readings if it.has_touches and not settings.input.conversions]
+    if any(not it.no_outcome for it in logs) and (bare := [it.name for it in logs if it.no_outcome]):
+        yield f"Unlike the other logs, these have no column that marks conversions: {_listed(bare)}."
+    orders = [it for it in readings if it.has_conversions]
+    if any("revenue" in it.roles for it in orders) and (
+        bare := [it.name for it in orders if "revenue" not in it.roles]
+    ):
+        yield f"Unlike the other files with conversions, these have no revenue column: {_listed(bare)}."
+    if settings.input.conversion_events and (flagged := [it.name for it in logs if "conversion" in it.roles]):
+        yield f"input.conversion_events is not used where a conversion column decides: {_listed(flagged)}."
+
+
+def _on_the_models(analysis: Analysis) -> Iterator[str]:
+    settings, timing = analysis.settings.model, analysis.evidence.timing
+    if settings.order == "auto":
+        yield f"Order {analysis.order} is the lowest that held-out journeys do not clearly reject."
+    if timing is not None and (reason := time_to_event.declined(timing)):
+        yield f"time_to_event gives no estimate: {reason}."
+    if not settings.models and analysis.order > 1 and "markov_state_mean" not in analysis.models:
+        yield f"markov_state_mean is left out: the chain has over {MAX_STATES_ONE_BY_ONE:,} states."
+
+
+def _on_channels(credit: pa.Table) -> Iterator[str]:
+    def channels(rows: pa.ChunkedArray) -> list[str]:
+        return list(dict.fromkeys(credit["channel"].filter(rows).to_pylist()))
+
+    if excessive := channels(credit["exceeds_touched"]):
+        yield f"A model gives these more than the journeys they touched earned: {_listed(excessive)}."
+    thin = channels(pc.equal(credit["caution"], FEW_CONVERSIONS))
+    if thin and pc.sum(credit["conversions"]).as_py():
+        yield f"Too little data (under {ENOUGH_CONVERSIONS} conversions touched): {_listed(thin)}."
+    if dominated := channels(pc.equal(credit["caution"], FEW_ORDERS)):
+        yield f"A few large orders dominate the revenue of: {_listed(dominated)}."
+
+
+def _on_spend(analysis: Analysis) -> Iterator[str]:
+    spend = analysis.evidence.spend
+    if spend.problem:
+        yield spend.problem
+    for key, gap in sorted(spend.gaps.items(), key=lambda it: -spend.amounts[it[0]])[:_NAMED]:
+        yield f"{analysis.name(key)} has no ROAS or CPA: {gap}."
+    if len(spend.gaps) > _NAMED:
+        yield f"{len(spend.gaps) - _NAMED:,} more channels have none; the column no_roas_reason says why."
+    if spend.has_totals and (coverage := analysis.evidence.coverage):
+        yield f"Spend without dates is taken to be that of {coverage.window}."
+    spent, revenue = sum(spend.amounts.values()), analysis.totals.credit[1, 0]
+    if spent > 0 and revenue > 0 and not 1 / _ABSURD_REVENUE < spent / revenue < _ABSURD_SPEND:
+        yield (
+            f"Spend of {spent:,.2f} is absurd beside revenue of {revenue:,.2f}, so do not use ROAS or CPA. "
+            "If one of them is in millionths or cents, end its column's name with micros or cents."
+        )
+    if unmatched := sorted(spend.amounts.keys() - {*analysis.evidence.paths.channels}):
+        total = sum(spend.amounts[key] for key in unmatched)
+        names = _listed([*map(analysis.name, unmatched)])
+        yield f"Spend of {total:,.2f} matches no channel on a path: {names}. channels.rules can rename it."
+
+
+def _listed(names: Sequence[str], most: int = _NAMED) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

@@ -1,0 +1,94 @@
+"""Where every row and every unit of revenue that was read ended up."""
+
+from collections.abc import Iterable, Sequence
+from math import fsum, isclose
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from attribution_pipeline.core.window import Window
+from attribution_pipeline.events.log_files import LogFile
+from attribution_pipeline.events.outcomes import CONVERSION, COPY, OUTCOMES, TOUCH
+from attribution_pipeline.sources.tables import Reading
+
+READ, USED, LEFT_OUT = "read", "used", "left out"
+_TOLERANCE = 1e-9
+
+
+class Line(NamedTuple):
+    """The `READ` lines add up to the others."""
+
+    status: str
+    reason: str
+    rows: int
+    revenue: float
+
+
+def reconcile(readings: Sequence[Reading], later: Iterable[Line]) -> list[Line]:
+    """What reading counted and the lines of the `later` steps, each reason once."""
+    lines = [Line(READ, "rows in the input", it.rows_read, it.revenue_read) for it in readings]
+    lines += [Line(READ, "conversions made from journey outcomes", it.rows_made, 0) for it in readings]
+    lines += later
+    lines += [Line(LEFT_OUT, reason, *amounts) for it in readings for reason, amounts in it.left_out.items()]
+    totals: dict[tuple[str, str], tuple[int, float]] = {}
+    for status, reason, rows, revenue in lines:
+        earlier = totals.get((status, reason), (0, 0.0))
+        totals[status, reason] = (earlier[0] + rows, earlier[1] + revenue)
+    merged = [Line(*key, rows, round(revenue, 9) + 0.0) for key, (rows, revenue) in totals.items()]
+    return sorted(
+        (it for it in merged if it.rows or it.revenue), key=lambda it: (READ, USED, LEFT_OUT).index(it.status)
+    )
+
+
+def reconcile_log(files: Sequence[LogFile], counts: pa.Table, copies: pa.Table, window: Window) -> list[Line]:
+    """`counts` are of the screened rows on the window's days, and `copies` of those that never got there.
+
+    Each line is counted where it arises. None is the rest of the others, so their sum is a real test.
+    """
+    lines = _outcome_lines(counts)
+    lines += [Line(LEFT_OUT, COPY, it["rows"], it["revenue"]) for it in copies.to_pylist()]
+    days = [(day, totals) for file in files for day, totals in file.days.items()]
+    lines += [Line(LEFT_OUT, "outside the window", *it[:2]) for day, it in days if day not in window]
+    return reconcile([file.reading for file in files], lines)
+
+
+def _outcome_lines(counts: pa.Table) -> list[Line]:
+    totals = counts.group_by("outcome").aggregate([("rows", "sum"), ("revenue", "sum")]).to_pylist()
+    lines = []
+    for row in sorted(totals, key=lambda row: OUTCOMES.index(row["outcome"])):
+        outcome, rows, revenue = row["outcome"], row["rows_sum"], row["revenue_sum"]
+        if outcome == TOUCH:
+            lines.append(Line(LEFT_OUT, "revenue on a touch that is no conversion", 0, revenue))
+            revenue = 0.0
+        lines.append(Line(USED if outcome in (CONVERSION, TOUCH) else LEFT_OUT, outcome, rows, revenue))
+    return lines
+
+
+def imbalance(lines: Sequence[Line], credit: pa.Table, conversions: float | None = None) -> str | None:
+    """What is wrong, unless read = used + left out, and each model credits just what was used.
+
+    A path table's rows are not single conversions, so their number is given.
+    """
+    conversions = (
+        sum(it.rows for it in lines if it.reason == CONVERSION) if conversions is None else conversions
+    )
+    scale = fsum(abs(it.revenue) for it in lines)
+
+    def differ(one: float, other: float, size: float) -> bool:
+        return not isclose(one, other, rel_tol=_TOLERANCE, abs_tol=1e-6 + _TOLERANCE * size)
+
+    for name, size in (("rows", 0.0), ("revenue", scale)):
+        read, rest = (
+            fsum(getattr(it, name) for it in lines if (it.status == READ) == side) for side in (True, False)
+        )
+        if differ(read, rest, size):
+            return f"The input has {name} of {read:,.2f}, and {rest:,.2f} are used or left out."
+    used = {"conversions": conversions, "revenue": fsum(it.revenue for it in lines if it.status == USED)}
+    sums = [(name, "sum", pc.ScalarAggregateOptions(skip_nulls=False)) for name in used]
+    nothing: list[dict[str, Any]] = [{"model": "Every model", "conversions_sum": 0, "revenue_sum": 0}]
+    for row in credit.group_by("model").aggregate(sums).to_pylist() or nothing:
+        for name, total in used.items():
+            if (credited := row[f"{name}_sum"]) is None or differ(credited, total, 0):
+                return f"{row['model']} credits {credited or 0:,.2f} {name}, and {total:,.2f} are used."
+    return None

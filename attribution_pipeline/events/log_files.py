@@ -1,0 +1,158 @@
+"""Event files, read into a database or into Parquet, and what each holds by day."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from functools import partial
+from pathlib import Path
+from typing import Literal, NamedTuple, Self
+
+from attribution_pipeline import sources
+from attribution_pipeline.core.days import local_day
+from attribution_pipeline.core.errors import InputError, each_despite_problems
+from attribution_pipeline.core.progress import track
+from attribution_pipeline.core.sql import Database, literal, statement
+from attribution_pipeline.core.window import Window
+from attribution_pipeline.events.log import Log, Traits, event_columns, with_all_columns
+from attribution_pipeline.events.recency import Export
+from attribution_pipeline.settings import Settings
+from attribution_pipeline.sources.tables import EVENT_COLUMNS, NOT_WON, REFUND, Reading, is_sale
+
+
+@dataclass(frozen=True)
+class LogInput:
+    data: object
+    """A path, a frame or an opened source."""
+    role: Literal["events", "conversions"]
+    may_convert: bool
+    known_as: Path | None = None
+    """Where the original of a copy lay."""
+
+
+class DayTotals(NamedTuple):
+    rows: int
+    revenue: float
+    digest: str
+    """Of the day's rows and their order, in a file that is stored."""
+    sales: int = 0
+    not_won: int = 0
+
+
+@dataclass(frozen=True)
+class LogFile:
+    reading: Reading
+    days: dict[date, DayTotals]
+
+    @property
+    def export(self) -> Export:
+        return Export(self.reading.name, min(self.days, default=None), max(self.days, default=None))
+
+    @property
+    def active_days(self) -> list[date]:
+        """An open deal's close date is only a forecast, so it adds no day to the data."""
+        return [day for day, totals in self.days.items() if totals.rows > totals.not_won]
+
+
+def log_inputs(logs: Sequence[object], orders: Sequence[object]) -> list[LogInput]:
+    """Where there are files of conversions, only they supply conversions."""
+    return [LogInput(data, "events", not orders) for data in logs] + [
+        LogInput(data, "conversions", True) for data in orders
+    ]
+
+
+def data_window(files: Sequence[LogFile]) -> Window:
+    days = {day for file in files for day in file.active_days} or {day for file in files for day in file.days}
+    if not days:
+        raise InputError("The input has no events. Export it again, with at least one row.")
+    return Window(min(days), max(days))
+
+
+class DataDays(NamedTuple):
+    touched: list[date]
+    """The days of the files that can hold touches, in order. Orders alone do not cover a day."""
+    sales: Counter[date]
+
+    @classmethod
+    def of(cls, files: Sequence[LogFile]) -> Self:
+        logs = [file for file in files if file.reading.has_touches] or files
+        sales = Counter[date]()
+        for file in files:
+            sales.update({day: totals.sales for day, totals in file.days.items() if totals.sales})
+        return cls(sorted({day for file in logs for day in file.active_days}), sales)
+
+
+def load_log(db: Database, inputs: Sequence[LogInput], settings: Settings) -> tuple[Log, list[LogFile]]:
+    """Into the database, which spills to disk what does not fit."""
+    if len(inputs) == 1:
+        rows, file = _read(db, inputs[0], settings, with_digests=False)
+        return Log(f"(SELECT *, 0 AS file FROM {rows})", Traits.of([file.reading])), [file]
+    present = set[str]()
+
+    def append(number: int, item: LogInput) -> LogFile:
+        rows, file = _read(db, item, settings, with_digests=False)
+        for name in event_columns(file.reading).keys() - present:
+            db.execute(f"ALTER TABLE log ADD {name} {EVENT_COLUMNS[name][0]}")
+            present.add(name)
+        db.execute(f"INSERT INTO log BY NAME SELECT * EXCLUDE position, {number} AS file FROM {rows}")
+        db.execute("DROP TABLE file")
+        return file
+
+    db.execute("CREATE TABLE log (file INTEGER)")
+    files = each_despite_problems(partial(append, *it) for it in enumerate(track(inputs, "Reading")))
+    return Log(
+        "(SELECT *, rowid::UINTEGER AS position FROM log)", Traits.of(it.reading for it in files)
+    ), files
+
+
+def store_file(db: Database, item: LogInput, settings: Settings, target: Path) -> LogFile:
+    """As Parquet with all the event columns, in the file's order."""
+    rows, file = _read(db, item, settings, with_digests=True)
+    whole = with_all_columns(rows, event_columns(file.reading))
+    db.execute(f"COPY {whole} TO {literal(target)} (FORMAT parquet); DROP TABLE file")
+    return file
+
+
+def _read(db: Database, item: LogInput, settings: Settings, with_digests: bool) -> tuple[str, LogFile]:
+    data = item.data
+    source = (
+        data
+        if isinstance(data, sources.Source)
+        else sources.open_source(data, settings, item.role, item.known_as)
+    )
+    if source.is_path_table:
+        raise InputError(
+            f"{source.name} is a path table, and event logs are needed here. "
+            "Give it to `attribution report` without them."
+        )
+    reading = sources.read_events(db, source, "file")
+    columns = event_columns(reading) | ({} if item.may_convert else {"is_conversion": _is_refund(reading)})
+    listed = ", ".join(f"{origin} AS {name}" for name, origin in columns.items())
+    rows = f"(SELECT {listed}, rowid::UINTEGER AS position FROM file)"
+    return rows, LogFile(reading, day_totals(db, rows, [*columns], settings, with_digests))
+
+
+def _is_refund(reading: Reading) -> str:
+    """A log that supplies no conversions can still tell of an order's refund."""
+    signs = {"revenue": "revenue < 0", "order_status": f"order_status = '{REFUND}'"}
+    found = [sign for name, sign in signs.items() if name in reading.columns]
+    if not (found and "conversion_id" in reading.columns):
+        return "false"
+    return f"coalesce(is_conversion AND conversion_id IS NOT NULL AND ({' OR '.join(found)}), false)"
+
+
+def day_totals(
+    db: Database, rows: str, columns: list[str], settings: Settings, with_digests: bool
+) -> dict[date, DayTotals]:
+    totals = statement(
+        __package__,
+        "day_totals",
+        rows=rows,
+        revenue="revenue" if "revenue" in columns else "0.0::DOUBLE",
+        is_sale=is_sale(columns),
+        is_not_won=f"order_status = '{NOT_WON}'" if "order_status" in columns else "false",
+        hash=f"hash({literal(' '.join(columns))}, {', '.join(columns)})" if with_digests else "0",
+        place="position" if with_digests else "0",
+        day=local_day("to_timestamp(quarter * 900)", settings.input.timezone),
+    )
+    return {day: DayTotals(*rest) for day, *rest in db.execute(totals).fetchall()}

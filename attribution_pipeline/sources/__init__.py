@@ -1,0 +1,36 @@
+"""One file or frame in, one typed table out. A reading depends only on that file and the settings."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from attribution_pipeline.sources.agreement import check_together
+    from attribution_pipeline.sources.events import read_events
+    from attribution_pipeline.sources.opening import Source, open_source
+    from attribution_pipeline.sources.path_tables import read_paths
+    from attribution_pipeline.sources.spend_files import read_spend
+
+__all__ = [
+    "Source",
+    "check_together",
+    "open_source",
+    "read_events",
+    "read_paths",
+    "read_spend",
+]
+_MODULES = {
+    "Source": "opening",
+    "check_together": "agreement",
+    "open_source": "opening",
+    "read_events": "events",
+    "read_paths": "path_tables",
+    "read_spend": "spend_files",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        """Import on first use, so that listing files does not load DuckDB."""
+        if name not in _MODULES:
+            raise AttributeError(name)
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

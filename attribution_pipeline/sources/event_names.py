@@ -1,0 +1,57 @@
+"""What the events in a log's event column mean. Each different name is judged once."""
+
+from attribution_pipeline.core.sql import literal
+from attribution_pipeline.sources.column_names import ranks_of
+from attribution_pipeline.sources.parsers.cells import among, spelled, squeezed
+from attribution_pipeline.sources.platforms import Meaning, words_for
+from attribution_pipeline.sources.typed_rows import Loader
+
+_FIRST_VAGUE_RANK = 2
+
+
+class EventNames:
+    def __init__(self, loader: Loader) -> None:
+        self._loader, self._settings = loader, loader.source.settings.input
+        self._has_column = "event" in loader.columns
+        if self._has_column:
+            names = f"SELECT event, {squeezed('event')} AS word FROM {loader.table} GROUP BY event"
+            loader.db.execute(f"CREATE OR REPLACE TEMP TABLE event_names AS {names}")
+
+    def meaning(self, *meanings: Meaning) -> list[str]:
+        """The file's events that have one of the meanings."""
+        if not self._has_column:
+            return []
+        chosen = {"conversion": self._settings.conversion_events, "visit": self._settings.visit_events}
+        tests = [
+            f"regexp_full_match(word, {literal(words_for(it))})"
+            if (own := chosen.get(it)) is None
+            else spelled("event", own)
+            for it in meanings
+        ]
+        rows = self._loader.db.execute(
+            f"SELECT event FROM event_names WHERE {' OR '.join(tests)} ORDER BY 1"
+        ).fetchall()
+        return [name for (name,) in rows]
+
+    def is_one(self, *meanings: Meaning) -> str:
+        """SQL for whether a row's event has one of the meanings."""
+        return among("event", self.meaning(*meanings))
+
+    @property
+    def are_telling(self) -> bool:
+        """A column such as `type` or `action` may only tell clicks from views, or new from returning."""
+        if not self._has_column:
+            return False
+        rank = ranks_of(self._loader.roles["event"].name).get("event", 0)
+        return (
+            self._loader.source.is_set("event")
+            or rank < _FIRST_VAGUE_RANK
+            or bool(self.meaning("conversion"))
+        )
+
+    @property
+    def decide_conversions(self) -> bool:
+        roles, chosen = self._loader.roles, self._settings.conversion_events
+        if not self._has_column or "conversion" in roles or chosen == ():
+            return False
+        return bool(chosen) or self.are_telling or not roles.keys() & {"revenue", "conversion_time"}

@@ -1,0 +1,109 @@
+"""GA4's BigQuery export, flattened to the columns of a page-view log."""
+
+from typing import Any
+
+from attribution_pipeline.sources.formats.sheet import Column, Sheet
+from attribution_pipeline.sources.parsers.cells import NO_ID, text
+
+_VALUES = ("string_value", "int_value", "double_value", "float_value")
+_LAST_CLICK = "session_traffic_source_last_click"
+_COLLECTED = {"source": "manual_source", "medium": "manual_medium", "campaign": "manual_campaign_name"}
+
+
+def _texts(*keys: str) -> dict[str, Any]:
+    return dict.fromkeys(keys, "VARCHAR")
+
+
+# Declared, since an export leaves out the keys of null values.
+JSON_STRUCTURE = _texts("event_timestamp", "event_name", "user_id", "user_pseudo_id", "platform") | {
+    "event_params": [{"key": "VARCHAR", "value": _texts(*_VALUES)}],
+    "collected_traffic_source": _texts(
+        *_COLLECTED.values(), "manual_term", "manual_content", "gclid", "dclid"
+    ),
+    _LAST_CLICK: {
+        "cross_channel_campaign": _texts("campaign_name", "default_channel_group"),
+        "google_ads_campaign": _texts("campaign_name"),
+    },
+    "event_value_in_usd": "VARCHAR",
+    "ecommerce": _texts(
+        "transaction_id", "purchase_revenue", "purchase_revenue_in_usd", "refund_value", "refund_value_in_usd"
+    ),
+    "device": _texts("category", "operating_system"),
+    "geo": _texts("country", "region", "city"),
+}
+
+
+def looks_like_export(json_text: str) -> bool:
+    """Without consent an event has no ids, so they cannot be asked for."""
+    return all(f'"{key}"' in json_text for key in ("event_params", "event_timestamp", "event_name", "key"))
+
+
+def flatten(sheet: Sheet) -> dict[str, Column]:
+    """The export's column for each role and click id. Empty if this is no export.
+
+    `traffic_source` is the user's first source, so it is not read. The session's last click hands direct
+    visits an earlier source, so it is read only beside a click id.
+    """
+    named = {column.name: column for column in sheet.columns}
+    required = {"event_params", "event_timestamp", "event_name", "user_pseudo_id"}
+    if not required <= named.keys() or named["event_params"].kind != "list":
+        return {}
+
+    params = named["event_params"].sql
+    # A cast by name, since a table made from a JSON export lacks the kinds that were always null.
+    every_kind = f"STRUCT({', '.join(f'{kind} VARCHAR' for kind in _VALUES)})"
+    values = f"list_transform({params}, lambda p: p.value::{every_kind})"
+    as_text = ", ".join(f"it.{kind}" for kind in _VALUES)
+    sheet.shared = {
+        "param_keys": f"list_transform({params}, lambda p: p.key)",
+        "param_values": f"list_transform({values}, lambda it: coalesce({as_text}))",
+    }
+
+    def value(key: str, field: str = "") -> Column:
+        """The field, where the schema has it and it is filled, else the event parameter."""
+        param = f"param_values[list_position(param_keys, '{key}')]"
+        if field not in named:
+            return Column(key, param)
+        return Column(field, f"coalesce({text(named[field], NO_ID)}, {param})")
+
+    def last_click(*fields: str) -> Column | None:
+        found = [named[name] for it in fields if (name := f"{_LAST_CLICK}.{it}") in named]
+        return (
+            Column(found[0].name, f"coalesce({', '.join(text(it, NO_ID) for it in found)})")
+            if found
+            else None
+        )
+
+    roles = {
+        "user_id": named.get("user_id"),
+        "device_id": named["user_pseudo_id"],
+        "timestamp": named["event_timestamp"],
+        "event": named["event_name"],
+        "session_id": value("ga_session_id"),
+        "url": value("page_location"),
+        "referrer": value("page_referrer"),
+        "ignore_referrer": value("ignore_referrer"),
+        **{role: value(role, f"collected_traffic_source.{field}") for role, field in _COLLECTED.items()},
+        **{
+            kind: value(kind, f"collected_traffic_source.{kind}")
+            for kind in ("gclid", "gbraid", "wbraid", "dclid")
+        },
+        "click_channel": last_click("cross_channel_campaign.default_channel_group"),
+        "click_campaign": last_click(
+            "cross_channel_campaign.campaign_name", "google_ads_campaign.campaign_name"
+        ),
+        "revenue": _revenue(named, value("value").sql),
+        "currency": value("currency"),
+        "conversion_id": value("transaction_id", "ecommerce.transaction_id"),
+    }
+    return {role: column for role, column in roles.items() if column}
+
+
+def _revenue(named: dict[str, Column], value: str) -> Column:
+    """The amount of a purchase or a refund, else the event's value."""
+    amounts = [named[it] for it in ("ecommerce.purchase_revenue", "ecommerce.refund_value") if it in named]
+    # The app stores report millionths. A purchase that the app logs itself has whole units.
+    is_millionths = f"{named['event_name'].sql} = 'in_app_purchase' AND try_cast({value} AS DOUBLE) >= 10000"
+    worth = f"if({is_millionths}, (try_cast({value} AS DOUBLE) / 1e6)::VARCHAR, {value})"
+    choices = [*(f"if(try_cast({it.sql} AS DOUBLE) <> 0, {text(it)}, NULL)" for it in amounts), worth]
+    return Column(amounts[0].name if amounts else "value", f"coalesce({', '.join(choices)})")

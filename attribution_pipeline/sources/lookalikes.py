@@ -1,0 +1,75 @@
+"""Columns whose names suggest a role that their values rule out."""
+
+import re
+
+from attribution_pipeline.sources.column_names import plain, ranks_of
+from attribution_pipeline.sources.formats.sheet import Column
+from attribution_pipeline.sources.platforms import Platform, ad_platform_in, platforms, words_for
+
+SERVERS = "(?i)^(server|srv)$|[-.](node|python|ruby|java|go|php|net|dotnet)$"
+"""What trackers call a server, or their libraries for one."""
+_APPS = {"server", "srv", "web", "browser", "client", "mobile", "mob", "app", "ios", "android", "desktop"}
+_FLAGS = {"0", "1", "true", "false", "yes", "no"}
+_CALLS = {"page", "screen", "track", "identify", "group", "alias"}
+
+
+def _holds_only(column: Column, values: set[str]) -> bool:
+    return bool(column.sample) and {it.lower() for it in column.sample} <= values
+
+
+def _is_flag(column: Column) -> bool:
+    return column.kind == "boolean" or _holds_only(column, _FLAGS)
+
+
+def names_the_app(column: Column) -> bool:
+    """Trackers have a `channel` or `platform` that says what sent the event, not what brought the visitor."""
+    return plain(column.name) in ("channel", "platform") and _holds_only(column, _APPS)
+
+
+def names_the_sender(column: Column) -> bool:
+    return names_the_app(column) or bool(
+        re.fullmatch("contextlibraryname|(properties)?lib", plain(column.name))
+    )
+
+
+def names_the_call(column: Column) -> bool:
+    """Trackers have a `type` that tells a page view or a login from a named event."""
+    return plain(column.name) == "type" and _holds_only(column, _CALLS)
+
+
+def describes_the_user(column: Column) -> bool:
+    """A column named `email` or `customer` may say what kind of visitor this is, and not who."""
+    is_so_named = plain(column.name) in ("email", "customer", "user")
+    return is_so_named and (_is_flag(column) or _holds_only(column, {"new", "returning", "existing"}))
+
+
+def holds_full_names(column: Column) -> bool:
+    return any(" " in it for it in column.sample)
+
+
+def platform_of_networks(column: Column) -> Platform | None:
+    """The ad platform whose networks the column lists, if it lists nothing else."""
+    if not re.search("network|placement|platform", plain(column.name)):
+        return None
+    values = {it for it in column.sample if plain(it) not in ("", "unknown", "mixed", "other")}
+    for platform in (it for it in platforms().values() if it.networks):
+        networks = {it for it in values if re.fullmatch("|".join(platform.networks), plain(it))}
+        if networks and all(ad_platform_in(it) == platform.key for it in values - networks):
+            return platform
+    return None
+
+
+def lists_several_payees(column: Column) -> bool:
+    """Whether a sheet of spend is broken down by channel or platform, as no platform's own export is."""
+    ranks = ranks_of(column.name)
+    if "source" in ranks:
+        return len({ad_platform_in(it) for it in column.sample} - {None}) > 1
+    return "channel" in ranks and len(set(column.sample)) > 1
+
+
+def suits_a_bare_name(role: str, column: Column) -> bool:
+    """A `name` can be an event's, an order's, a page's or a person's."""
+    if role == "conversion_id":
+        return bool(column.sample) and all(re.fullmatch(r"#\S*\d\S*", it) for it in column.sample)
+    known = "|".join(map(words_for, ("conversion", "start", "browsing")))
+    return any(it.islower() and re.fullmatch(f"pageview|{known}", plain(it)) for it in column.sample)

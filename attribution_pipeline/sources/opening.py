@@ -1,0 +1,257 @@
+"""An opened file or frame, and which of its columns has which role."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from os import PathLike
+from pathlib import Path, PurePath
+
+from attribution_pipeline.core.errors import InputError, raise_all
+from attribution_pipeline.settings import Settings
+from attribution_pipeline.sources import lookalikes
+from attribution_pipeline.sources.column_names import STEP, plain, ranks_of
+from attribution_pipeline.sources.file_names import NameHints, hints_in
+from attribution_pipeline.sources.finding import Role
+from attribution_pipeline.sources.formats import ga4
+from attribution_pipeline.sources.formats.opening import explaining_failures, open_file
+from attribution_pipeline.sources.formats.sheet import Column, Sheet
+from attribution_pipeline.sources.formats.typed import open_frame
+from attribution_pipeline.sources.platforms import Platform, platforms
+
+LEVELS = ("channel", "source", "medium", "campaign")
+_LISTED_COLUMNS = 60
+_PATH = re.compile(r"""^[^<]*[>→]|^\[["']|\D × ?\d+$""")
+_EXPORTS = {"events": ("events", "orders"), "conversions": ("orders", "deals", "events"), "spend": ("spend",)}
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    sheet: Sheet
+    settings: Settings
+    role: Role
+    hints: NameHints
+    known: dict[str, Column] = field(default_factory=dict)
+    """The roles of a nested export, whose other columns are not looked at."""
+    problems: list[InputError] = field(default_factory=list)
+    """What needs a setting. Reading goes on past these, to find the others."""
+
+    @cached_property
+    def platform(self) -> Platform | None:
+        """Whose export this is."""
+        if self.hints.set_platform or self.known:
+            return platforms().get(self.hints.set_platform or "ga4")
+        names = {plain(it.name) for it in self.sheet.columns}
+        names |= {plain(it.name.rpartition(".")[2]) for it in self.sheet.columns}
+        writers = [it for it in platforms().values() if it.exports in _EXPORTS[self.role] and it.wrote(names)]
+        if self.role != "spend":
+            # A shop's export has no channels, so a file that has them is a log with a shop's columns.
+            return next(
+                (
+                    it
+                    for it in writers
+                    if self.role != "events" or "channel" not in names or it.exports == "events"
+                ),
+                None,
+            )
+        # Other platforms' reports can resemble one that has few signs, so the file's name goes first.
+        if self.hints.ad_platform or any(map(lookalikes.lists_several_payees, self.sheet.columns)):
+            return platforms().get(self.hints.ad_platform or "")
+        return next(filter(None, [*writers, *map(lookalikes.platform_of_networks, self.sheet.columns)]), None)
+
+    @contextmanager
+    def gathering_problems(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as problem:
+            self.problems.append(problem)
+        raise_all(self.problems)
+
+    @cached_property
+    def is_path_table(self) -> bool:
+        if self.role != "events":
+            return False
+        if self.steps or self._chosen.get("path"):
+            return True
+        if self.fitting("timestamp") and any(map(self.fitting, ("user_id", "device_id", *LEVELS))):
+            # In a log, a path is more likely a page's.
+            return any(map(_holds_paths, self.fitting("path")))
+        return bool(self.fitting("path") or self.fitting("non_conversions"))
+
+    @cached_property
+    def steps(self) -> list[Column]:
+        """The columns of a path table that has one for each step."""
+        steps = [(match, it) for it in self.sheet.columns if (match := STEP.fullmatch(plain(it.name)))]
+        steps = [(match, it) for match, it in steps if match[1] == steps[0][0][1]]
+        if len(steps) < 2 or self.fitting("channel") or self.fitting("path"):
+            return []
+        return [column for _, column in sorted(steps, key=lambda step: int(step[0][2]))]
+
+    def named(self, name: str) -> list[Column]:
+        """The columns of exactly this name, else of this name in any case or spacing."""
+        columns = self.sheet.columns
+        return (
+            [it for it in columns if it.name == name]
+            or [it for it in columns if plain(it.name) == plain(name)]
+            or [it for it in columns if "." in it.name and plain(it.name.rpartition(".")[2]) == plain(name)]
+        )
+
+    def fitting(self, role: str) -> list[Column]:
+        """The columns that fit the role best. A setting that names one of this file's columns decides."""
+        ranked = self.ranked(role)
+        if role == "path" and not ranked and not self.fitting("timestamp"):
+            # Analytics heads its paths with the dimension's name, whichever that is.
+            return [it for it in self._free if it.kind == "text" and _holds_paths(it)]
+        return [column for rank, column in ranked if rank == ranked[0][0]]
+
+    def ranked(self, role: str) -> list[tuple[float, Column]]:
+        """Every column that could have the role, best first."""
+        if role in self._chosen:
+            return [(0, it) for it in self._chosen[role]]
+        if self.known:
+            return [(0, self.known[role])] if role in self.known else []
+        for pattern in self.platform.columns.get(role, ()) if self.platform else ():
+            if own := [it for it in self._free if re.fullmatch(pattern, plain(it.name))]:
+                return [(0, own[0])]
+        fits = [(ranks_of(it.name)[role], it) for it in self._free if role in ranks_of(it.name)]
+        return sorted(((rank, it) for rank, it in fits if self._suits(role, it)), key=lambda fit: fit[0])
+
+    def is_set(self, role: str) -> bool:
+        return role in self._chosen
+
+    def _suits(self, role: str, column: Column) -> bool:
+        if plain(column.name).endswith("name") and plain(column.name.rpartition(".")[2]) == "name":
+            is_bare = role in ("event", "conversion_id")
+            return not is_bare or (
+                column.name.lower() == "name" and lookalikes.suits_a_bare_name(role, column)
+            )
+        if role == "source" and self.role == "spend":
+            is_own_network = self.platform and "network" in plain(column.name)
+            return not (is_own_network or lookalikes.platform_of_networks(column))
+        if role == "source" or (role == "channel" and (self.fitting("medium") or self.fitting("url"))):
+            return not lookalikes.names_the_app(column)
+        if role == "email" or (role == "user_id" and self.fitting("device_id")):
+            return not lookalikes.describes_the_user(column)
+        if role == "user_id" and self.fitting("email"):
+            return not lookalikes.holds_full_names(column)
+        return True
+
+    def column(self, role: str) -> Column | None:
+        columns = self.fitting(role)
+        if len(columns) > 1:
+            names = " and ".join(repr(column.name) for column in columns)
+            repeated = len({column.name for column in columns}) == 1
+            remedy = (
+                "Rename one of them."
+                if repeated
+                else f'Choose one, as in columns.{role} = "{columns[0].name}".'
+            )
+            self.problems.append(self.error(f"{names} could each be the {role} column", remedy))
+        return columns[0] if columns else None
+
+    def first_columns(self, *roles: str) -> dict[str, Column]:
+        """For roles in which one fitting column serves as well as another."""
+        return {role: columns[0] for role in roles if (columns := self.fitting(role))}
+
+    def columns(self, *roles: str) -> dict[str, Column]:
+        return {role: column for role in roles if (column := self.column(role))}
+
+    def missing(self, role: str) -> InputError:
+        if not (wanted := getattr(self.settings.columns, role)):
+            cause = f"no column was recognised as the {role}"
+            return self.error(cause, f'Name it with the setting columns.{role} = "NAME".')
+        listed = ", ".join(f'"{name}"' for name in wanted)
+        return self.error(
+            f"no column is named {' or '.join(map(repr, wanted))}",
+            f'Correct columns.{role}, or add the name in this file: columns.{role} = [{listed}, "NAME"].',
+        )
+
+    def error(self, cause: str, remedy: str) -> InputError:
+        names = [repr(column.name[:60]) for column in self.sheet.columns if column.name]
+        listed = ", ".join(names[:_LISTED_COLUMNS]) + ", ..." * (len(names) > _LISTED_COLUMNS)
+        columns = "" if self.problems else f" Its columns are {listed}."
+        return InputError(f"{self.name}: {cause}.{columns} {remedy}")
+
+    def detail(self) -> Column | None:
+        """The column that `channels.by` names, unless that is one of the usual levels."""
+        by = self.settings.channels.by
+        return None if by in LEVELS else next(iter(self.named(by)), None)
+
+    @cached_property
+    def _chosen(self) -> dict[str, list[Column]]:
+        """The roles that the settings give to one of this file's columns, or to none."""
+        chosen = {}
+        for role, names in self.settings.columns:
+            found = next(filter(None, map(self.named, filter(None, names or ()))), [])
+            if found or (names is not None and not any(names)):
+                chosen[role] = found
+        return chosen
+
+    @cached_property
+    def _free(self) -> list[Column]:
+        taken = [column for columns in self._chosen.values() for column in columns]
+        ignored = "|".join(self.platform.ignored) if self.platform else ""
+        return [
+            it for it in self.sheet.columns if it not in taken and not re.fullmatch(ignored, plain(it.name))
+        ]
+
+    def _fits_its_role(self) -> bool:
+        if self.role == "spend":
+            return bool(self.fitting("spend") and any(map(self.fitting, (*LEVELS, "source_medium"))))
+        has_id = any(map(self.fitting, ("user_id", "device_id", "journey_id")))
+        has_touches = any(map(self.fitting, (*LEVELS, "source_medium", "url", "referrer")))
+        is_log = has_id and self.fitting("timestamp") and has_touches == (self.role == "events")
+        return bool(is_log or self.is_path_table)
+
+
+def _holds_paths(column: Column) -> bool:
+    return column.kind == "list" or any(map(_PATH.search, column.sample))
+
+
+def open_source(
+    data: object, settings: Settings, role: Role = "events", known_as: PurePath | None = None
+) -> Source:
+    """Open a file, or a pandas, Polars or Arrow table, as far as its header.
+
+    `known_as` is where a copy's original lay.
+    """
+    sheets: Sequence[Sheet]
+    if isinstance(data, str | PathLike):
+        path = known_as or Path(data).absolute()
+        chosen = {plain(name) for _, names in settings.columns for name in names or () if name}
+        with explaining_failures(path.name):
+            sheets = open_file(Path(data), settings.input, partial(_count_roles, chosen=chosen))
+    else:
+        path, sheets = PurePath("the frame"), [open_frame(data)]
+    hints = hints_in(path, settings.input)
+    sources = [Source(path.name, it, settings, role, hints, ga4.flatten(it)) for it in sheets if it.columns]
+    if not sources:
+        raise InputError(f"{path.name} is empty. Export it again, or remove it.")
+    return sources[0] if len(sources) == 1 else _choose(sources, settings.input.table)
+
+
+def _count_roles(cells: Sequence[str], chosen: set[str]) -> int:
+    names = {cell.strip() for cell in cells[:500] if not cell.startswith("#") or len(cells) > 1}
+    return sum(bool(ranks_of(name)) or plain(name) in chosen for name in names)
+
+
+def _choose(sources: list[Source], title: str | None) -> Source:
+    """The sheet or table that the settings name, else the only one that has the columns needed."""
+    fitting = [source for source in sources if source._fits_its_role()]
+    named = [source for source in sources if source.sheet.title.casefold() == (title or "").casefold()]
+    # One setting serves a workbook given both as events and as spend.
+    choices = (
+        [it for it in named if it in fitting]
+        or (named if sources[0].role == "events" else [])
+        or fitting
+        or named
+    )
+    if len(choices) != 1 or (title and not named and sources[0].role == "events"):
+        titles = [source.sheet.title for source in (choices if len(choices) > 1 else sources)]
+        raise InputError(
+            f"{sources[0].name} has several tables: {', '.join(map(repr, titles))}. "
+            f'Choose one, as in input.table = "{titles[0]}".'
+        )
+    return choices[0]

@@ -1,0 +1,292 @@
+"""Rows into a typed DuckDB table, with every row that does not get there accounted for."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import duckdb
+
+from attribution_pipeline.core.errors import InputError
+from attribution_pipeline.core.sql import Database, identifier, literal
+from attribution_pipeline.sources.column_names import ROLES, currency_in, parts_per_unit, plain, ranks_of
+from attribution_pipeline.sources.formats.opening import explaining_failures
+from attribution_pipeline.sources.formats.sheet import Column
+from attribution_pipeline.sources.opening import Source
+from attribution_pipeline.sources.parsers.cells import NO_VALUE, Parser, one_of, text
+from attribution_pipeline.sources.parsers.numbers import Numbers
+from attribution_pipeline.sources.parsers.times import Times
+from attribution_pipeline.sources.tables import Reading
+
+MAX_QUARANTINED = 100_000
+BLANK, TOTALS, HEADER = "blank row", "totals row", "repeated header"
+NOTES, UNREADABLE = "note outside the table", "unreadable row"
+_SHOWN_ROLES = {*ROLES, "detail"}
+_WITHOUT_CENTS = {"JPY", "KRW", "VND", "CLP"}
+_EMAIL = re.compile(r"[^\s,;]+@[^\s,;]+")
+_NOT_CLEAN = "a cell needs a second look"
+
+
+@dataclass(frozen=True)
+class Field:
+    """A column to parse. Its column `x` can have a partner `x_text`, filled where the quick step failed."""
+
+    column: Column
+    parser: Parser
+    is_required: bool = False
+    blanks: Sequence[str] = NO_VALUE
+
+
+def new_reading(source: Source, roles: Mapping[str, Column]) -> Reading:
+    columns, used = source.sheet.columns, {it.name for it in roles.values()}
+    unknown = [it for it in columns if it.name and it.name not in used and not ranks_of(it.name)]
+    return Reading(
+        source.name,
+        role=source.role,
+        platform=source.platform.key if source.platform else "",
+        roles={role: it.name for role, it in roles.items() if role in _SHOWN_ROLES and it.name},
+        header=[it.name for it in columns if it.name],
+        unknown_columns={it.name: it.holds_figures for it in unknown},
+    )
+
+
+def describe(source: Source, reading: Reading, *notes: str) -> None:
+    roles = ", ".join(role if role == name else f"{role} = {name}" for role, name in reading.roles.items())
+    format_ = (
+        f"{source.platform.name} export, {source.sheet.format}" if source.platform else source.sheet.format
+    )
+    reading.description = "; ".join(filter(None, [format_, roles, *dict.fromkeys(notes)]))
+
+
+def leave_out(reading: Reading, reason: str, rows: int, revenue: float = 0.0) -> None:
+    if rows or revenue:
+        earlier_rows, earlier_revenue = reading.left_out.get(reason, (0, 0.0))
+        reading.left_out[reason] = (earlier_rows + rows, earlier_revenue + revenue)
+
+
+def _shown(cell: str) -> str:
+    return repr(_EMAIL.sub("(an email address)", cell)[:120]) if cell else "an empty cell"
+
+
+class Loader:
+    """Builds one table. Columns are changed in place, so the rows are stored once and keep their order."""
+
+    def __init__(
+        self,
+        db: Database,
+        source: Source,
+        table: str,
+        roles: Mapping[str, Column],
+        is_temporary: bool = False,
+    ) -> None:
+        self.db, self.source, self.table = db, source, identifier(table)
+        self._create = f"CREATE OR REPLACE {'TEMP ' * is_temporary}TABLE {self.table} AS"
+        self.reading = new_reading(source, roles)
+        self._cells = {f"{role}_cell": column.sql for role, column in roles.items()}
+        self.roles = {role: replace(column, sql=f"{role}_cell") for role, column in roles.items()}
+        """The columns that expressions and fields may use. Each is computed once."""
+        self.fields: Mapping[str, Field] = {}
+        self.columns: set[str] = set()
+        """Those that the table has."""
+        self.has_leftovers = False
+        """Whether the fields have their `_text` partners. If not, the quick step read every row."""
+
+    def times(self, column: Column) -> Times:
+        settings = self.source.settings.input
+        return Times(self.source.name, settings.timezone, settings.date_order, column)
+
+    def numbers(self, *columns: Column, kind: type[Numbers] = Numbers) -> Numbers:
+        sample = ["0.5"] if self.source.known else [text for column in columns for text in column.sample]
+        return kind(
+            self.source.name, self.source.settings.input.decimal, self.source.sheet.writes_points, sample
+        )
+
+    def load(
+        self, expressions: Mapping[str, str], fields: Mapping[str, Field], may_be_clean: bool = False
+    ) -> None:
+        """Create the table. One that may be clean is first tried without room for leftovers."""
+        self.fields, self.has_leftovers = fields, not may_be_clean
+        sheet = self.source.sheet
+        scans = [sheet.scan, sheet.scan_irregular]
+        with explaining_failures(self.source.name):
+            while True:
+                try:
+                    rows = self._fill(scans[0](self.db, self._skip), self._layers(expressions))
+                    break
+                except duckdb.InvalidInputException as error:
+                    if _NOT_CLEAN not in str(error):
+                        del scans[0]
+                    if not scans:
+                        raise
+                    self.has_leftovers = True
+                    self.reading = new_reading(self.source, self.roles)
+        self.columns = set(self._layers(expressions)[-1])
+        leave_out(self.reading, NOTES, sheet.rows_below)
+        self.reading.rows_read = rows + sum(count for count, _ in self.reading.left_out.values())
+        if self.has_leftovers and fields:
+            self._read_leftovers()
+        for name in fields.keys() & {"revenue", "refunded", "spend"}:
+            if (parts := self._parts_per_unit(name)) > 1:
+                self.rewrite(name, f"{name} / {parts}")
+
+    def _parts_per_unit(self, amount: str) -> int:
+        name = self.fields[amount].column.name
+        if plain(name).endswith("transactionrevenue") and self.source.named("fullVisitorId"):
+            # Universal Analytics exports millionths, which some queries have already divided.
+            (least,) = self.one(f"min({amount})", f"{amount} > 0")
+            return 1_000_000 if least and least >= 100_000 else 1
+        units = self.source.platform.units if self.source.platform else {}
+        currencies = {it.upper() for column in self.source.fitting("currency") for it in column.sample}
+        own = (parts for pattern, parts in units.items() if re.fullmatch(pattern, plain(name)))
+        parts = next(own, 0)
+        return 1 if parts == 100 and currencies & _WITHOUT_CENTS else parts or parts_per_unit(name)
+
+    def _layers(self, expressions: Mapping[str, str]) -> list[Mapping[str, str]]:
+        """Selections that each build on the ones before. The last is the table's."""
+        values, finished, stored = {}, {}, dict(expressions)
+        for name, field in self.fields.items():
+            values[f"{name}_value"], finished[f"{name}_read"] = field.parser.quick(
+                field.column, f"{name}_value"
+            )
+            is_unread = f"{name}_read IS NULL" + f" AND {field.column.sql} IS NOT NULL" * (
+                not field.is_required
+            )
+            if self.has_leftovers:
+                stored[name] = f"{name}_read"
+                stored[f"{name}_text"] = f"CASE WHEN {is_unread} THEN {text(field.column, [''])} END"
+            else:
+                stored[name] = f"CASE WHEN {is_unread} THEN error('{_NOT_CLEAN}') ELSE {name}_read END"
+        return [self.source.sheet.shared, self._cells, values, finished, stored]
+
+    def _fill(self, relations: Iterator[str], layers: Sequence[Mapping[str, str]]) -> int:
+        rows = 0
+        for batch, query in enumerate(relations):
+            for layer in filter(None, layers):
+                selected = ", ".join(f"{sql} AS {name}" for name, sql in layer.items())
+                query = f"(SELECT {'' if layer is layers[-1] else '*, '}{selected} FROM {query})"
+            verb = f"INSERT INTO {self.table}" if batch else self._create
+            rows += self.db.execute(f"{verb} {query}").fetchall()[0][0]
+        return rows
+
+    def _read_leftovers(self) -> None:
+        counts = self.one(", ".join(f"count({name}_text)" for name in self.fields))
+        unread = [name for name, count in zip(self.fields, counts, strict=True) if count]
+        for parser in dict.fromkeys(self.fields[name].parser for name in unread):
+            names = [name for name, field in self.fields.items() if field.parser is parser]
+            texts = [f"SELECT {it}_text AS text FROM {self.table} WHERE {self.is_filled(it)}" for it in names]
+            values = [f"SELECT {it} AS value FROM {self.table}" for it in names]
+            try:
+                parser.settle(self.db, f"({' UNION ALL '.join(texts)})", f"({' UNION ALL '.join(values)})")
+            except InputError as problem:
+                self.source.problems.append(problem)
+            for name in filter(unread.__contains__, names):
+                careful = parser.careful(f"{name}_text")
+                self.rewrite(name, f"CASE WHEN {self.is_filled(name)} THEN {careful} ELSE {name} END")
+
+    def one(self, aggregates: str, where: str = "true") -> tuple[Any, ...]:
+        return self.db.execute(f"SELECT {aggregates} FROM {self.table} WHERE {where}").fetchall()[0]
+
+    def commonest(self, name: str, where: str = "true") -> list[str]:
+        rows = self.db.execute(
+            f"SELECT {name} FROM {self.table} WHERE {name} IS NOT NULL AND {where} "
+            "GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 20"
+        ).fetchall()
+        return [value for (value,) in rows]
+
+    def rewrite(self, name: str, sql: str) -> None:
+        self.db.execute(f"ALTER TABLE {self.table} ALTER {name} SET DATA TYPE USING {sql}")
+
+    def add(self, name: str, sql: str) -> None:
+        """A column with these values, in place of any of that name."""
+        self.db.execute(f"ALTER TABLE {self.table} ADD IF NOT EXISTS {name} BOOLEAN")
+        self.columns.add(name)
+        self.rewrite(name, sql)
+
+    def drop(self, names: Sequence[str]) -> None:
+        self.db.execute("".join(f"ALTER TABLE {self.table} DROP {name};" for name in names))
+        self.columns -= {*names}
+
+    def set_aside(self, reason: str, where: str) -> None:
+        rows, revenue = self.one(f"count(*), {'fsum(revenue)' if 'revenue' in self.columns else 0}", where)
+        if rows:
+            self.db.execute(f"DELETE FROM {self.table} WHERE {where}")
+            leave_out(self.reading, reason, rows, revenue or 0.0)
+
+    def set_aside_filler(self, texts: Sequence[str]) -> None:
+        """Leave out blank rows, and the headers that come from pasting files together."""
+        cells = [*texts, *self.fields, *(f"{name}_text" for name in self.fields)]
+        self.set_aside(BLANK, " AND ".join(f"{cell} IS NULL" for cell in cells))
+        headers = [f"{name}_text = {literal(field.column.name)}" for name, field in self.fields.items()]
+        self.set_aside(HEADER, f"{headers[0]} AND {next(iter(self.fields))} IS NULL")
+
+    def reject_unreadable(self, **also: tuple[str, str]) -> None:
+        """Stop at, or quarantine, rows with an unread value. `also` adds a field's test and problem."""
+        if self.source.problems:  # The settings that are still missing may make them readable.
+            return
+        tests = [
+            (
+                name,
+                f"{name} IS NULL AND {'true' if it.is_required else self.is_filled(name)}",
+                f"is not {it.parser.expected}",
+            )
+            for name, it in self.fields.items()
+        ] + [(name, *test) for name, test in also.items()]
+        cases = " ".join(
+            f"WHEN {test} THEN [{literal(self.fields[name].column.name)}, "
+            f"coalesce({name}_text, {name}::VARCHAR, ''), {literal(problem)}]"
+            for name, test, problem in tests
+        )
+        where = " OR ".join(f"({test})" for _, test, _ in tests)
+        limit = MAX_QUARANTINED + 1 if self.source.settings.input.on_bad_rows == "quarantine" else 1
+        bad = self.db.execute(
+            f"SELECT rowid, CASE {cases} END FROM {self.table} WHERE {where} ORDER BY rowid LIMIT {limit}"
+        ).fetchall()
+        if not bad:
+            return
+        for line, (_, cause) in zip(self.source.sheet.locate([row for row, _ in bad]), bad, strict=True):
+            self._report(line, *cause)
+        self.reading.quarantined.sort(key=lambda row: int(row["line"]))
+        self.set_aside(UNREADABLE, where)
+        if not self.one("count(*)")[0]:
+            first = self.reading.quarantined[0]
+            value = _shown(str(first["value"]))
+            raise InputError(
+                f"{self.source.name}: no row can be read. In column {first['column']}, {value} "
+                f"{first['problem']}. Check that the [columns] settings name the right columns.",
+                [value],
+            )
+
+    def currencies(self, amount: str, where: str = "true") -> list[str]:
+        """The currencies named by the amount's header, else by its cells and the currency column."""
+        field = self.fields[amount]
+        if named := currency_in(field.column.name):
+            return [named]
+        listed = self.commonest("currency", f"{amount} <> 0 AND {where}") if "currency" in self.roles else []
+        signs = field.parser.currencies if isinstance(field.parser, Numbers) else set()
+        return sorted({*map(str.upper, listed), *signs})
+
+    def is_filled(self, name: str) -> str:
+        return f"NOT {one_of(f'{name}_text', self.fields[name].blanks)}"
+
+    def _skip(self, line: int, row: str, problem: str) -> None:
+        self._report(line, "", row, problem)
+        leave_out(self.reading, UNREADABLE, 1)
+
+    def _report(self, line: int, column: str, value: str, problem: str) -> None:
+        place = f"{self.source.name}, {self.source.sheet.unit} {line}" + (column and f", column {column}")
+        # A whole row holds its ids, so only a cell is quoted.
+        shown = _shown(value) if column else "the row"
+        cause, quoted = f"{place}: {shown} {problem}.", [shown] * bool(column and value)
+        if self.source.settings.input.on_bad_rows == "fail":
+            raise InputError(
+                f'{cause} Correct it, or set input.on_bad_rows = "quarantine" to go on without such rows.',
+                quoted,
+            )
+        if len(self.reading.quarantined) >= MAX_QUARANTINED:
+            raise InputError(
+                f"{cause} That passes the limit of {MAX_QUARANTINED:,} unreadable rows. Correct the file.",
+                quoted,
+            )
+        self.reading.quarantined.append(
+            {"line": line, "column": column, "value": value[:1000], "problem": problem}
+        )
