@@ -72,14 +72,14 @@ class Content:
         """Those that shape the figures. File locations and addresses stay out of what is passed around."""
         settings, timed = self.analysis.settings, self.evidence.conversions is not None
         names = ["model.order", "model.intervals", "model.position_weights", "model.direct_channels"]
-        names += ["journey_facts.drop_channels", "journey_facts.repeats", "journey_facts.max_touches"]
+        names += ["journeys.drop_channels", "journeys.repeats", "journeys.max_touches"]
         if timed:
             names += [
                 "model.half_life_days",
-                "journey_facts.lookback_days",
-                "journey_facts.impression_lookback_days",
+                "journeys.lookback_days",
+                "journeys.impression_lookback_days",
             ]
-            names += ["journey_facts.after_conversion", "channels.by", "channels.own_domains"]
+            names += ["journeys.after_conversion", "channels.by", "channels.own_domains"]
             names += ["input.timezone", "input.conversion_events"]
         values = {name: attrgetter(name)(settings) for name in sorted(names)}
         values["channels.rules"] = tuple(rule.name for rule in settings.channels.rules)
