@@ -7,9 +7,11 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from attribution_pipeline import decisions
 from attribution_pipeline.analysis import readable
 from attribution_pipeline.analysis.stages import Analysis
 from attribution_pipeline.request import Request
+from attribution_pipeline.sources.finding import ROLES
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,6 +25,7 @@ def attribute(
     *,
     conversions: object = None,
     spend: object = None,
+    experiments: object = None,
     start: date | str | None = None,
     end: date | str | None = None,
     by: str | None = None,
@@ -31,22 +34,18 @@ def attribute(
 ) -> "Result":
     """Credit conversions and revenue to channels.
 
-    `data`, `conversions` and `spend` each take a file, folder or glob, a pandas or Polars frame, an Arrow
-    table, or a list of these; `data` also takes a project's folder. `start` and `end` are the window's first
-    and last day. `settings`, as in `{"journeys.lookback_days": 14}`, override the TOML file `config`, and
-    the other arguments override both. The defaults are order 1, every model that the input allows, and
-    intervals. Raises `InputError`, with the cause and the remedy, for bad input or settings.
+    `data`, `conversions`, `spend` and `experiments` (lift tests) each take a file, folder or glob, a pandas
+    or Polars frame, an Arrow table, or a list of these; `data` also takes a project's folder. `start` and
+    `end` are the window's first and last day. `settings`, as in `{"journeys.lookback_days": 14}`, override
+    the TOML file `config`, and the other arguments override both. The defaults are order 1, every model that
+    the input allows, and intervals. Raises `InputError`, with the cause and the remedy, for bad input or
+    settings.
     """
     named = {"model.order": order, "model.models": models, "model.intervals": intervals, "channels.by": by}
     overrides = {**(settings or {}), **{name: value for name, value in named.items() if value is not None}}
     file = Path(config) if config else None
-    request = Request(
-        {"events": _listed(data), "conversions": _listed(conversions), "spend": _listed(spend)},
-        file,
-        overrides,
-        start,
-        end,
-    )
+    given = map(_listed, (data, conversions, spend, experiments))
+    request = Request(dict(zip(ROLES, given, strict=True)), file, overrides, start, end)
     return Result(request.analysis(keep_journeys=True))
 
 
@@ -76,6 +75,16 @@ class Result:
     def readings(self) -> list[str]:
         """How each file was read."""
         return readable.readings(self._analysis)
+
+    @cached_property
+    def plan(self) -> "pd.DataFrame":
+        """One row per channel with spend: its incremental effect, its proposed spend and how to test it."""
+        return readable.plan(self._analysis).to_pandas()
+
+    @property
+    def advice(self) -> list[str]:
+        """The plan in a few sentences."""
+        return decisions.advice(readable.plan(self._analysis))
 
     @cached_property
     def journeys(self) -> "pd.DataFrame":

@@ -48,8 +48,12 @@ class Request:
             base / "warehouse" if self.config else None,
         )
         for role in ROLES:
-            # A project's folder for spend may still be empty.
-            if names[role] and not found.files[role] and (self.inputs[role] or role != "spend"):
+            # A project's folders for spend and for tests may still be empty.
+            if (
+                names[role]
+                and not found.files[role]
+                and (self.inputs[role] or role in ("events", "conversions"))
+            ):
                 raise InputError(
                     f"No data file matches {', '.join(map(str, names[role]))}. Check the name and the folder."
                 )

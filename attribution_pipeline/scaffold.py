@@ -17,14 +17,14 @@ from attribution_pipeline.events.strays import stray_days, usual_span
 from attribution_pipeline.execution import open_engine
 from attribution_pipeline.settings import SETTINGS_FILE, Settings, load_settings
 from attribution_pipeline.settings.template import settings_file
-from attribution_pipeline.simulate import simulate
+from attribution_pipeline.simulate import lift_test, simulate
 from attribution_pipeline.sources.finding import ROLES, Role, find_inputs
 
-_DROP_FOLDERS: tuple[Role, ...] = ("events", "spend")
+_DROP_FOLDERS: tuple[Role, ...] = ("events", "spend", "experiments")
 _SAMPLE_USERS = 7_000
 _SAMPLE_DAYS = Window(date(2026, 1, 1), date(2026, 3, 1))
 _SAMPLE_NOTE = (
-    "# The events and the spend in this project are simulated: no real shop or person is behind them.\n"
+    "# This project's events, spend and lift test are simulated: no real shop or person is behind them.\n"
 )
 
 
@@ -37,7 +37,7 @@ def create_project(
         raise InputError(f"{existing} already exists. Edit that project, or choose another folder.")
     settings = load_settings(None, overrides)
     chosen: dict[str, Any] = {
-        f"input.{role}": [_pattern(it, folder) for it in names] for role, names in inputs.items()
+        f"input.{role}": [_pattern(it, folder) for it in inputs[role]] for role in ROLES
     }
     for role in _DROP_FOLDERS:
         chosen[f"input.{role}"].append(role)
@@ -110,3 +110,5 @@ def _write_sample(folder: Path) -> None:
     for name in pc.unique(week).to_pylist():
         write(events.filter(pc.equal(week, name)), f"events/simulated-{name}.csv")
     write(shop.spend, "spend/simulated.csv")
+    test = lift_test("Paid Search", users=_SAMPLE_USERS, days=len(_SAMPLE_DAYS), start=_SAMPLE_DAYS.first)
+    write(test, "experiments/simulated.csv")

@@ -38,9 +38,9 @@ def cautions(analysis: Analysis, touched: Floats) -> list[str | None]:
 
 def verdicts(analysis: Analysis) -> list[str | None]:
     """One per channel, from setting time_to_event beside markov; none if timing was not tried."""
-    if analysis.evidence.timing is None:
-        return []
     evidence = analysis.evidence
+    if evidence.timing is None or not analysis.settings.model.wants(TIME_TO_EVENT):
+        return []
     if TIME_TO_EVENT not in analysis.models:
         return [FEW_CONVERSIONS] * len(evidence.paths.channels)
     ours, theirs = analysis.estimate(TIME_TO_EVENT), analysis.estimate("markov")

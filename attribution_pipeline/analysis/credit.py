@@ -14,7 +14,7 @@ from attribution_pipeline.models import time_to_event
 from attribution_pipeline.models.estimate import Estimate, interval, positive_interval
 from attribution_pipeline.models.removal_shares import REMOVALS
 from attribution_pipeline.models.rules import CHAIN_RULES
-from attribution_pipeline.settings.sections import TIME_TO_EVENT
+from attribution_pipeline.settings.sections import INCREMENTAL, TIME_TO_EVENT
 
 if TYPE_CHECKING:
     from attribution_pipeline.analysis.stages import Analysis
@@ -47,7 +47,9 @@ CREDIT_SCHEMA = pa.schema(
 
 def credit_table(analysis: Analysis) -> pa.Table:
     builder = _Builder(analysis)
-    parts = [builder.rows(model) for model in analysis.models]
+    parts = [
+        builder.incremental() if model == INCREMENTAL else builder.rows(model) for model in analysis.models
+    ]
     size = sum(len(part["model"]) for part in parts)
     constants: dict[str, object] = {}
     if coverage := analysis.evidence.coverage:
@@ -100,16 +102,7 @@ class _Builder:
 
         credit = widened(estimate.credit, 0, rest.credit)
         touched = widened(self._touched, 0, np.nan if model == TIME_TO_EVENT else rest.credit)
-        rows: dict[str, Any] = {
-            "model": [model] * size,
-            "channel": [*map(analysis.name, keys)],
-            "channel_key": keys,
-            "share": ratio(credit[0], analysis.totals.credit[0, 0]),
-            "exceeds_touched": (credit > touched * (1 + 1e-9) + 1e-12).any(axis=0).tolist(),
-            "caution": _padded(self._cautions, size),
-            **_named(_AMOUNTS, credit),
-            **_named(_TOUCHED, touched),
-        }
+        rows = self._credit(model, keys, credit, touched) | {"caution": _padded(self._cautions, size)}
         if estimate.credit_replicates is not None and rest.credit_replicates is not None:
             low, high = _credit_interval(model, estimate.credit, estimate.credit_replicates)
             rest_low, rest_high = _credit_interval(model, rest.credit, rest.credit_replicates)
@@ -129,9 +122,37 @@ class _Builder:
             rows["delay_days"] = widened(analysis.timing[1][None], np.nan)[0]
         if model in ("markov", TIME_TO_EVENT):
             rows["verdict"] = _padded(self._verdicts, size)
-        rows |= self._returns(rows)
+        return self._ranked(rows | self._returns(rows), len(self._keys))
+
+    def incremental(self) -> dict[str, Any]:
+        """It has rows only for the channels with spend, and its own intervals."""
+        effects = self._analysis.incremental_effects
+        keys, place = effects["channel_key"].to_pylist(), {key: it for it, key in enumerate(self._keys)}
+        sides = ("", "_low", "_high")
+        credit, low, high = (
+            np.array([effects[name + side].to_pylist() for name in _AMOUNTS]) for side in sides
+        )
+        touched = np.pad(self._touched, ((0, 0), (0, len(self._keys) - self._touched.shape[1])))
+        touched = np.column_stack([touched[:, [place[key] for key in keys[:-1]]], [np.nan, np.nan]])
+        rows = self._credit(INCREMENTAL, keys, credit, touched)
+        rows |= _interval(_AMOUNTS, low, high) if self._analysis.settings.model.intervals else {}
+        return self._ranked(rows | self._returns(rows), len(keys) - 1)
+
+    def _credit(self, model: str, keys: list[str], credit: Floats, touched: Floats) -> dict[str, Any]:
+        return {
+            "model": [model] * len(keys),
+            "channel": [*map(self._analysis.name, keys)],
+            "channel_key": keys,
+            "share": ratio(credit[0], self._analysis.totals.credit[0, 0]),
+            "exceeds_touched": (credit > touched * (1 + 1e-9) + 1e-12).any(axis=0).tolist(),
+            **_named(_AMOUNTS, credit),
+            **_named(_TOUCHED, touched),
+        }
+
+    @staticmethod
+    def _ranked(rows: dict[str, Any], channels: int) -> dict[str, Any]:
         # Rounded, so that the order does not hang on the last digit of a sum.
-        ranks = np.lexsort([-credit[0].round(9), np.arange(size) >= len(self._keys)])
+        ranks = np.lexsort([-rows["conversions"].round(9), np.arange(len(rows["model"])) >= channels])
         return {
             name: cells[ranks] if isinstance(cells, np.ndarray) else [cells[rank] for rank in ranks]
             for name, cells in rows.items()

@@ -69,6 +69,8 @@ class Evidence:
     readings: Sequence[Reading]
     reconciliation: Sequence[Line]
     spend: Spend = field(default_factory=Spend)
+    tests: pa.Table | None = None
+    """Every lift test, whatever its days."""
     remarks: Sequence[str] = ()
     """What was inferred from the files together."""
     skipped: Mapping[str, str] = field(default_factory=dict)
@@ -78,7 +80,7 @@ class Evidence:
     conversions: pa.Table | None = None
     """The journeys that converted."""
     counts: pa.Table | None = None
-    """The window's events, counted by day, outcome and channel."""
+    """The events up to the window's end, or just its own, counted by day, outcome and channel."""
     gaps: Callable[[], Floats] | None = None
     """The days from the last touch to each conversion that it is too early for."""
     timing: pa.Table | None = None
@@ -90,8 +92,7 @@ class Evidence:
     ) -> Self:
         """`counts` and `copies` are of the log's rows, and `stages` are the fields that were made of them."""
         window = coverage.window
-        counts = within(counts, window)
-        lines = reconcile_log(files, counts, within(copies, window), window)
+        lines = reconcile_log(files, within(counts, window), within(copies, window), window)
         return cls(
             readings=[it.reading for it in files],
             reconciliation=lines,
@@ -104,9 +105,9 @@ class Evidence:
         self, rows: pa.Table, span: Window | None, readings: Sequence[Reading], remarks: Sequence[str]
     ) -> Self:
         """`rows` have at least the window's spend, and `span` the days of all of it."""
-        spend = Spend.of(
-            rows, self.paths.channels, self.counts, self.coverage.window if self.coverage else None, span
-        )
+        window = self.coverage.window if self.coverage else None
+        counts = within(self.counts, window) if window else None
+        spend = Spend.of(rows, self.paths.channels, counts, window, span)
         return replace(
             self, spend=spend, readings=[*self.readings, *readings], remarks=[*self.remarks, *remarks]
         )

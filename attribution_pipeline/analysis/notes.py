@@ -18,6 +18,7 @@ from attribution_pipeline.core.window import describe_days
 from attribution_pipeline.events.outcomes import STRAY_REFUND
 from attribution_pipeline.models import time_to_event
 from attribution_pipeline.settings import Settings
+from attribution_pipeline.settings.sections import INCREMENTAL
 from attribution_pipeline.sources.tables import Reading
 
 if TYPE_CHECKING:
@@ -120,6 +121,8 @@ def _on_the_models(analysis: Analysis) -> Iterator[str]:
         yield f"Order {analysis.order} is the lowest that held-out journeys do not clearly reject."
     if timing is not None and (reason := time_to_event.declined(timing)):
         yield f"time_to_event gives no estimate: {reason}."
+    if INCREMENTAL in (settings.models or ()) and INCREMENTAL not in analysis.models:
+        yield "incremental gives no estimate: no channel has spend on these days."
     if not settings.models and analysis.order > 1 and "markov_state_mean" not in analysis.models:
         yield f"markov_state_mean is left out: the chain has over {MAX_STATES_ONE_BY_ONE:,} states."
 

@@ -97,6 +97,13 @@ def without(analysis: Analysis, channels: Iterable[str]) -> pa.Table:
     )
 
 
+def plan(analysis: Analysis) -> pa.Table:
+    if not (spend := analysis.evidence.spend).is_any:
+        remedy = "Give each channel's spend with --spend, or with input.spend in the settings."
+        raise InputError(f"A plan needs spend, and these days have none. {spend.problem or remedy}")
+    return analysis.budget_plan
+
+
 def reconciliation(analysis: Analysis) -> pa.Table:
     lines = analysis.evidence.reconciliation
     kinds = {"status": pa.string(), "reason": pa.string(), "rows": pa.int64(), "revenue": pa.float64()}

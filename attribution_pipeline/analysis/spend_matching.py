@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cache
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -51,6 +51,10 @@ class Spend:
     problem: str | None = None
     """Why the window has none of the spend that was given."""
 
+    @property
+    def is_any(self) -> bool:
+        return any(amount > 0 for amount in self.amounts.values())
+
     @classmethod
     def of(
         cls,
@@ -70,10 +74,7 @@ class Spend:
         finder = _Finder(touches, channels)
         amounts, payers = Counter[str](), defaultdict[object, _Payer](_Payer)
         paid_by = defaultdict[str, dict[object, _Payer]](dict)
-        keys = ["channel_key", "platform", "campaign", "campaign_id", "has_medium"]
-        for row in (
-            rows.group_by(keys, use_threads=False).aggregate([("spend", "sum"), ("day", "list")]).to_pylist()
-        ):
+        for row in _by_payee(rows):
             platform, found = row["platform"], finder.touches_of(row)
             name = platform or (row["channel_key"], row["campaign"])
             payer = payers[name]
@@ -81,10 +82,8 @@ class Spend:
             payer.platforms |= {it.platform for it in found if it.platform} | {platform} - {None}
             if not payer.platforms & (finder.platforms | platforms().keys()):
                 payer.platforms.add(None)
-            shares = [(it.channel, sum(it.counts)) for it in found] or [(finder.channel_of(row), 1)]
-            total = sum(count for _, count in shares)
-            for channel, count in shares:
-                amounts[channel] += row["spend_sum"] * count / total
+            for channel, share in finder.shares(row, found).items():
+                amounts[channel] += row["spend_sum"] * share
                 paid_by[channel][name] = payer
         spent = {key: amount for key, amount in amounts.items() if amount or key in channels}
         gaps = {
@@ -97,6 +96,27 @@ class Spend:
         return cls(
             spent, spellings, gaps, bool(rows["day"].null_count), missing if span and not len(rows) else None
         )
+
+
+def spend_by_day(rows: pa.Table, counts: pa.Table | None) -> pa.Table:
+    """Each day's spend under the channels whose touches, among these `counts`, it paid for."""
+    counts = COUNTS_SCHEMA.empty_table() if counts is None else counts
+    used = [*pc.unique(counts["channel"]).drop_null().to_pylist(), *pc.unique(rows["channel"]).to_pylist()]
+    names, touches = usual_spellings((name, 1) for name in used), _touches(counts)
+    finder = _Finder(touches, {it.channel for it in touches})
+    matched = [
+        {"day": day, "channel_key": key, "channel": names.get(key, key), "spend": amount * share}
+        for row in _by_payee(rows)
+        for key, share in finder.shares(row, finder.touches_of(row)).items()
+        for day, amount in zip(row["day_list"], row["spend_list"], strict=True)
+    ]
+    return pa.Table.from_pylist(matched, rows.select(["day", "channel_key", "channel", "spend"]).schema)
+
+
+def _by_payee(rows: pa.Table) -> list[dict[str, Any]]:
+    keys = ["channel_key", "platform", "campaign", "campaign_id", "has_medium"]
+    lists = [("spend", "sum"), ("spend", "list"), ("day", "list")]
+    return [*rows.group_by(keys, use_threads=False).aggregate(lists).to_pylist()]
 
 
 def dated_span(rows: pa.Table) -> Window | None:
@@ -155,6 +175,12 @@ class _Finder:
             if not _is_free(channel)
             for it in self.by_channel[channel]
         ]
+
+    def shares(self, row: Mapping[str, str | None], found: list[_Touches]) -> dict[str, float]:
+        counts = Counter[str]()
+        for it in found:
+            counts[it.channel] += sum(it.counts)
+        return {key: count / counts.total() for key, count in counts.items()} or {self.channel_of(row): 1}
 
     def channel_of(self, row: Mapping[str, str | None]) -> str:
         named = channel_key(row["campaign"] or "")

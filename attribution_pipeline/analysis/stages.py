@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
+from attribution_pipeline import decisions
 from attribution_pipeline.analysis.credit import credit_table
 from attribution_pipeline.analysis.evidence import Evidence
 from attribution_pipeline.analysis.notes import notes
@@ -22,7 +23,7 @@ from attribution_pipeline.models.removal_shares import REMOVALS, removal_effects
 from attribution_pipeline.models.rules import CHAIN_RULES, RULES, TIMED_RULES
 from attribution_pipeline.models.splitting import Splitter
 from attribution_pipeline.settings import Settings
-from attribution_pipeline.settings.sections import MODELS, TIME_TO_EVENT
+from attribution_pipeline.settings.sections import INCREMENTAL, MODELS, TIME_TO_EVENT
 
 NEED_TIMES = {*TIMED_RULES, TIME_TO_EVENT}
 
@@ -75,6 +76,28 @@ class Analysis:
         return removal_effects(self.chain, self.settings.model)
 
     @cached_property
+    def incremental_effects(self) -> pa.Table:
+        evidence, spend = self.evidence, self.evidence.spend
+        if not spend.is_any:
+            return decisions.EFFECTS_SCHEMA.empty_table()
+        conversions, revenue = self.totals.credit[:, 0]
+        last_touch = self.splitter.estimate("last_touch", None, intervals=False).credit
+        repeats = (
+            1 if evidence.conversions is None else decisions.orders_per_buyer(evidence.conversions["user_id"])
+        )
+        logs = decisions.Logs(
+            conversions, revenue, self.paths.channels, self.touched[0], last_touch, evidence.timing, repeats
+        )
+        window = evidence.coverage.window if evidence.coverage else None
+        return decisions.incremental_effects(
+            window, spend.amounts, logs, evidence.tests, self.name, spend.gaps
+        )
+
+    @cached_property
+    def budget_plan(self) -> pa.Table:
+        return decisions.budget_plan(self.incremental_effects, self.settings.plan)
+
+    @cached_property
     def credit(self) -> pa.Table:
         return credit_table(self)
 
@@ -110,6 +133,8 @@ class Analysis:
         unavailable = set(NEED_TIMES) if self.evidence.conversions is None else set()
         if timing is None or time_to_event.declined(timing):
             unavailable.add(TIME_TO_EVENT)
+        if not self.evidence.spend.is_any:
+            unavailable.add(INCREMENTAL)
         wanted = self.settings.model.models or MODELS
         if "markov_state_mean" in wanted and "markov_state_mean" not in self.effects:
             unavailable.add("markov_state_mean")

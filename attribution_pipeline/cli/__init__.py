@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from attribution_pipeline.cli.project_commands import backfill, init, pages, refresh, ui
-from attribution_pipeline.cli.report import report
+from attribution_pipeline.cli.report import plan, report
 from attribution_pipeline.cli.simulate import simulate
 from attribution_pipeline.core.errors import InputError, explaining_resources
 from attribution_pipeline.core.text import printable
@@ -21,7 +21,7 @@ class _Commands(click.Group):
             ctx.exit(2)
 
 
-@click.group(cls=_Commands, commands=[report, init, refresh, backfill, ui, pages, simulate])
+@click.group(cls=_Commands, commands=[report, plan, init, refresh, backfill, ui, pages, simulate])
 @click.help_option("-h", "--help")
 @click.version_option(package_name="attribution-pipeline")
 def main() -> None:

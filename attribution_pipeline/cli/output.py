@@ -2,8 +2,9 @@
 
 import json
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import click
 import pyarrow as pa
@@ -14,23 +15,43 @@ from attribution_pipeline.analysis.stages import Analysis
 from attribution_pipeline.core.names import channel_key
 from attribution_pipeline.core.progress import working
 from attribution_pipeline.core.text import printable
+from attribution_pipeline.report import terminal
 
 
 def say(line: str) -> None:
     click.echo(printable(line), err=True)
 
 
+class Answer(NamedTuple):
+    table: pa.Table
+    text: Callable[[], str]
+
+
+def credit(analysis: Analysis) -> Answer:
+    return Answer(analysis.credit, lambda: terminal.as_text(analysis))
+
+
+def budget_plan(analysis: Analysis) -> Answer:
+    return Answer(readable.plan(analysis), lambda: terminal.plan_text(analysis))
+
+
+def lost_without(names: str) -> Callable[[Analysis], Answer]:
+    def answer(analysis: Analysis) -> Answer:
+        lost = readable.without(analysis, _names(names, {*analysis.evidence.paths.channels}))
+        return Answer(lost, lambda: terminal.without_text(lost))
+
+    return answer
+
+
 def show(
     analysis: Analysis,
     style: str = "table",
-    without: str | None = None,
+    answer: Callable[[Analysis], Answer] = credit,
     out: Path | None = None,
     ledger: bool = False,
 ) -> None:
     with working("Crediting channels"):
-        channels = analysis.evidence.paths.channels
-        lost = None if without is None else readable.without(analysis, _names(without, {*channels}))
-        result = _formatted(analysis, lost, style)
+        result = _formatted(answer(analysis), style)
     page = None
     if out:  # Before anything is printed, so that a closed pipe cannot cost the files.
         from attribution_pipeline.report.exports import write_report
@@ -48,8 +69,8 @@ def show(
         say(f"Report: {page}")
 
 
-def _formatted(analysis: Analysis, lost: pa.Table | None, style: str) -> bytes:
-    table = analysis.credit if lost is None else lost
+def _formatted(answer: Answer, style: str) -> bytes:
+    table = answer.table
     if style == "json":
         return json.dumps(table.to_pylist(), indent=1, default=str, allow_nan=False).encode()
     if style == "csv":
@@ -57,10 +78,7 @@ def _formatted(analysis: Analysis, lost: pa.Table | None, style: str) -> bytes:
 
         data = csv_bytes(table).removesuffix(b"\n")
         return printable(data.decode(), lines=True).encode() if sys.stdout.isatty() else data
-    from attribution_pipeline.report.terminal import as_text, without_text
-
-    text = as_text(analysis) if lost is None else without_text(lost)
-    return text.encode("utf-8" if sys.stdout.isatty() else sys.stdout.encoding, "replace")
+    return answer.text().encode("utf-8" if sys.stdout.isatty() else sys.stdout.encoding, "replace")
 
 
 def _names(text: str, keys: Collection[str]) -> list[str]:

@@ -33,12 +33,13 @@ _format = click.option(
 @click.command()
 @click.argument("folder", metavar="DIR", type=_FOLDER)
 @click.argument("files", nargs=-1, metavar="[FILE...]")
-@click.option("--sample", is_flag=True, help="Fill it with 60 days of simulated events and spend.")
+@click.option("--sample", is_flag=True, help="Fill it with 60 days of simulated events, spend and a test.")
 @click.option(
     "--from", "first_file", multiple=True, metavar="FILE...", help="Use these event logs, folders or globs."
 )
 @click.option("--conversions", multiple=True, metavar="FILE", help="A file in which every row is an order.")
 @click.option("--spend", multiple=True, metavar="FILE", help="Spend by day and channel.")
+@click.option("--experiments", multiple=True, metavar="FILE", help="Lift tests, a row for each.")
 @click.option("--set", "assignments", multiple=True, metavar="SECTION.KEY=VALUE", help="Any setting.")
 def init(
     folder: Path,
@@ -47,10 +48,11 @@ def init(
     first_file: tuple[str, ...],
     conversions: tuple[str, ...],
     spend: tuple[str, ...],
+    experiments: tuple[str, ...],
     assignments: tuple[str, ...],
 ) -> None:
     """Make a project: a folder with a commented attribution.toml."""
-    if (files and not first_file) or (sample and (first_file or conversions or spend)):
+    if (files and not first_file) or (sample and (first_file or conversions or spend or experiments)):
         raise click.UsageError("Give either --sample or --from FILE...")
     from attribution_pipeline.cli.output import say
     from attribution_pipeline.scaffold import create_project
@@ -60,6 +62,7 @@ def init(
         "events": [*first_file, *files],
         "conversions": [*conversions],
         "spend": [*spend],
+        "experiments": [*experiments],
     }
     for line in create_project(folder, sample, inputs, parse_assignments(assignments)):
         say(line)

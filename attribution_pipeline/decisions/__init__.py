@@ -5,7 +5,7 @@ Each step gives a table with a declared schema, and the same inputs always give 
 
 from attribution_pipeline.decisions.advice import advice
 from attribution_pipeline.decisions.effects import EFFECTS_SCHEMA, incremental_effects
-from attribution_pipeline.decisions.experiments import EXPERIMENTS_SCHEMA, REPORTED_SCHEMA, experiments
+from attribution_pipeline.decisions.experiments import EXPERIMENTS_SCHEMA, experiments
 from attribution_pipeline.decisions.logs import Logs, orders_per_buyer
 from attribution_pipeline.decisions.plan import PLAN_SCHEMA, budget_plan, check_plan_channels
 
@@ -13,7 +13,6 @@ __all__ = [
     "EFFECTS_SCHEMA",
     "EXPERIMENTS_SCHEMA",
     "PLAN_SCHEMA",
-    "REPORTED_SCHEMA",
     "Logs",
     "advice",
     "budget_plan",

@@ -5,6 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from attribution_pipeline.core.text import listed
 from attribution_pipeline.decisions.tables import LOGS
 
 _MOST_NAMED = 3
@@ -15,7 +16,11 @@ def advice(plan: pa.Table) -> list[str]:
     """What to move, what that should bring, how firm it is, and what to test next."""
     if not (rows := plan.to_pylist()):
         return ["No channel has spend on these days, so there is no budget to plan."]
-    return [*_moves(rows), *_next_test(sorted(rows, key=lambda row: row["test_rank"]))]
+    partial = [row["channel"] for row in rows if row["spend_is_partial"]]
+    held = [
+        f"Only part of the spend of {_some(partial)} is known, so it is not moved and no test of it counts."
+    ] * bool(partial)
+    return [*_moves(rows), *held, *_next_test(sorted(rows, key=lambda row: row["test_rank"]))]
 
 
 def _moves(rows: list[_Row]) -> Iterator[str]:
@@ -31,15 +36,13 @@ def _moves(rows: list[_Row]) -> Iterator[str]:
             parts = [*map(_move, chosen[:_MOST_NAMED])]
             if rest := chosen[_MOST_NAMED:]:
                 parts.append(f"{len(rest):,} more by {_amount(abs(sum(map(_change, rest))))}")
-            yield f"{verb} {_listed(parts)}."
+            yield f"{verb} {listed(parts)}."
     changes = [f"conversions by {_interval(rows[0], 'plan_conversions_change')}"]
     if any(row["incremental_revenue_high"] for row in rows):
         changes.append(f"revenue by {_interval(rows[0], 'plan_revenue_change')}")
-    yield f"Over a period as long as this one, that should change {_listed(changes)}."
+    yield f"Over a period as long as this one, that should change {listed(changes)}."
     if untested := [row["channel"] for row in moved if row["evidence"] == LOGS]:
-        rest_of_them = [f"{len(untested) - _MOST_NAMED:,} more"] * (len(untested) > _MOST_NAMED)
-        names = _listed(untested[:_MOST_NAMED] + rest_of_them)
-        yield f"For {names} this rests on the logs alone, which cannot prove cause."
+        yield f"For {_some(untested)} this rests on the logs alone, which cannot prove cause."
 
 
 def _next_test(ranked: list[_Row]) -> Iterator[str]:
@@ -85,5 +88,5 @@ def _move(row: _Row) -> str:
     return f"{row['channel']} by {_amount(amount)} ({share})"
 
 
-def _listed(parts: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+def _some(names: list[str]) -> str:
+    return listed(names[:_MOST_NAMED] + [f"{len(names) - _MOST_NAMED:,} more"] * (len(names) > _MOST_NAMED))

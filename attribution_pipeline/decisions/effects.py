@@ -1,7 +1,7 @@
 """The `incremental` model: what would be lost without each paid channel, by the logs and tests together."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +18,7 @@ from attribution_pipeline.models.estimate import at_most
 EFFECTS_SCHEMA = pa.schema(
     {"channel": pa.string(), "channel_key": pa.string()}
     | numbers("spend", *with_bounds("conversions", "revenue"))
-    | {"evidence": pa.string(), "sought_out": pa.bool_()}
+    | {"evidence": pa.string(), "sought_out": pa.bool_(), "spend_is_partial": pa.bool_()}
     | numbers("revenue_per_conversion", "window_days", "orders_per_buyer")
     | {"conversions_quantiles": pa.list_(pa.float64())}
 )
@@ -31,14 +31,18 @@ def incremental_effects(
     logs: Logs,
     tests: pa.Table | None = None,
     name: Callable[[str], str] = str,
+    partly_known: Collection[str] = (),
 ) -> pa.Table:
-    """A row per channel key with spend, then `(baseline)` with the rest. `name` spells a key for people."""
+    """A row per channel key with spend, then `(baseline)` with the rest. `name` spells a key for people.
+
+    A test carries over by spend, so it is of no use to a channel whose spend is only `partly_known`.
+    """
     keys = sorted(key for key, amount in spend.items() if amount > 0)
     spent = np.array([spend[key] for key in keys], float)
     prior, own_tests = guess(logs, keys, spent), defaultdict(list)
     for test in () if tests is None else tests.to_pylist():
         own_tests[test["channel_key"]].append(test)
-    is_tested = np.array([key in own_tests for key in keys], bool)
+    is_tested = np.array([key in own_tests and key not in partly_known for key in keys], bool)
     quantiles = belief.untested(prior.conversions, prior.log_sd).clip(max=logs.conversions)
     for row in np.flatnonzero(is_tested & (prior.conversions > 0)):
         centre = prior.conversions[row]
@@ -57,6 +61,7 @@ def incremental_effects(
         **dict(zip(with_bounds("conversions", "revenue"), [*conversions, *revenue], strict=True)),
         "evidence": [*(TEST if tested else LOGS for tested in is_tested), None],
         "sought_out": [*(prior.sought_out >= _SOUGHT_OUT).tolist(), None],
+        "spend_is_partial": [*(key in partly_known for key in keys), None],
         "revenue_per_conversion": [*prior.value.tolist(), None],
         "window_days": [None if window is None else len(window)] * (len(keys) + 1),
         "orders_per_buyer": [logs.orders_per_buyer] * (len(keys) + 1),

@@ -13,17 +13,14 @@ import pyarrow.compute as pc
 
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.names import channel_key
+from attribution_pipeline.core.window import Window
 from attribution_pipeline.decisions.tables import not_in_spend, numbers
+from attribution_pipeline.sources.tables import TEST_COUNTS, TEST_FIGURES
 
-_COUNTS = ("test_users", "test_conversions", "control_users", "control_conversions")
-_FIGURES = ("incremental_conversions", "standard_error", "low", "high", "confidence", *_COUNTS, "spend")
-_SOURCE = {"file": pa.string(), "line": pa.int64(), "channel": pa.string()}
 _DAYS = {"start": pa.date32(), "end": pa.date32()}
-
-REPORTED_SCHEMA = pa.schema(_SOURCE | _DAYS | numbers(*_FIGURES))
+_MOST_DAYS_UNKNOWN = 0.1
 EXPERIMENTS_SCHEMA = pa.schema(
-    _SOURCE
-    | {"channel_key": pa.string()}
+    {"file": pa.string(), "line": pa.int64(), "channel": pa.string(), "channel_key": pa.string()}
     | _DAYS
     | numbers("incremental_conversions", "standard_error", "spend")
 )
@@ -48,9 +45,9 @@ def _normalised(row: _Row, spend: pa.Table) -> _Row:
         raise InputError(f"the test has no {blank[0]}. Give its channel, start and end.")
     if row["end"] < row["start"]:
         raise InputError(f"the test ends on {row['end']}, before its start on {row['start']}. Swap them.")
-    if odd := [name for name in _FIGURES if not isfinite(row[name] or 0)]:
+    if odd := [name for name in TEST_FIGURES if not isfinite(row[name] or 0)]:
         raise InputError(f"{odd[0]} is {row[odd[0]]}. Give a finite number.")
-    if negative := [name for name in (*_COUNTS, "standard_error", "spend") if (row[name] or 0) < 0]:
+    if negative := [name for name in (*TEST_COUNTS, "standard_error", "spend") if (row[name] or 0) < 0]:
         raise InputError(f"{negative[0]} is {row[negative[0]]:g}, and cannot be negative. Correct it.")
     key = channel_key(row["channel"])
     own = spend.filter(pc.equal(spend["channel_key"], key))
@@ -59,7 +56,7 @@ def _normalised(row: _Row, spend: pa.Table) -> _Row:
     effect, error = _stated(row) or _counted(row)
     if not error:
         raise InputError("the test has an error of zero, which no test has. Give the error that it reported.")
-    served = _spend_on_its_days(row, own, spend) if row["spend"] is None else row["spend"]
+    served = _spend_on_its_days(row, own) if row["spend"] is None else row["spend"]
     if served <= 0:
         raise InputError(
             f"{row['channel']!r} has no spend from {row['start']} to {row['end']}. "
@@ -87,10 +84,10 @@ def _stated(row: _Row) -> tuple[float, float] | None:
 
 
 def _counted(row: _Row) -> tuple[float, float]:
-    if any(row[name] is None for name in _COUNTS):
+    if any(row[name] is None for name in TEST_COUNTS):
         raise InputError(
             "the test has no full result. Give incremental_conversions with standard_error, or with low and "
-            f"high, or give all of {', '.join(_COUNTS)}."
+            f"high, or give all of {', '.join(TEST_COUNTS)}."
         )
     rates, variance = [], 0.0
     for group in ("test", "control"):
@@ -108,14 +105,15 @@ def _counted(row: _Row) -> tuple[float, float]:
     return row["test_users"] * (rates[0] - rates[1]), row["test_users"] * sqrt(variance)
 
 
-def _spend_on_its_days(row: _Row, own: pa.Table, spend: pa.Table) -> float:
+def _spend_on_its_days(row: _Row, own: pa.Table) -> float:
     remedy = "or put what the tested group was served in a spend column."
     if own["day"].null_count:
         raise InputError(f"the spend of {row['channel']!r} has no dates. Give spend by day, {remedy}")
-    known = pc.min_max(spend["day"]).as_py()
-    if row["start"] < known["min"] or row["end"] > known["max"]:
+    known, days = pc.min_max(own["day"]).as_py(), Window(row["start"], row["end"])
+    spanned = Window(max(days.first, known["min"]), min(days.last, known["max"]))
+    if len(spanned) < (1 - _MOST_DAYS_UNKNOWN) * len(days):
         raise InputError(
-            f"the test ran from {row['start']} to {row['end']}, but spend covers only {known['min']} to "
+            f"the test ran from {row['start']} to {row['end']}, but its spend covers only {known['min']} to "
             f"{known['max']}. Add the spend of those days, {remedy}"
         )
     during = pc.and_(pc.greater_equal(own["day"], row["start"]), pc.less_equal(own["day"], row["end"]))

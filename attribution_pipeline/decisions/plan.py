@@ -24,14 +24,14 @@ PLAN_SCHEMA = pa.schema(
     | numbers("spend", "proposed_spend", *(f"incremental_{name}" for name in _AMOUNTS))
     | {"evidence": pa.string(), "test_rank": pa.int32(), "test_worthwhile": pa.bool_()}
     | numbers(*_DESIGN, "conversions_change", "revenue_change", *_PLAN_CHANGES)
-    | {"fixed": pa.bool_(), "channel_key": pa.string()}
+    | {"fixed": pa.bool_(), "spend_is_partial": pa.bool_(), "channel_key": pa.string()}
 )
 _CAUTION = 2
 """How many of the belief's quantiles from its median a return is taken: the 31st and 69th percentiles."""
 
 
 def check_plan_channels(plan: Plan, channels: Iterable[str]) -> None:
-    """`channels` are those with spend on any day. A single window may well lack one of them."""
+    """`channels` are those of any day. A single window may well lack one of them."""
     channels = {*channels}
     keys = {*map(channel_key, channels)}
     for setting, names in (("fixed", plan.fixed), ("bounds", plan.bounds)):
@@ -48,6 +48,9 @@ def budget_plan(effects: pa.Table, plan: Plan) -> pa.Table:
     quantiles = floats(paid, "conversions_quantiles")
     is_tested = np.array([evidence == TEST for evidence in paid["evidence"].to_pylist()])
     bounds, total = _bounds(plan, paid["channel_key"].to_pylist(), spend)
+    # A return on part of the spend looks better than it is.
+    bounds[:, floats(paid, "spend_is_partial") > 0] = 1
+    total = float(np.clip(total, *(bounds @ spend)))
     returns = quantiles * ((value if plan.maximize == "revenue" else 1) / spend)[:, None]
     # Orders follow a sought-out channel whatever it does, so only a test can earn it more money.
     trusted = is_tested | (floats(paid, "sought_out") == 0)
@@ -56,7 +59,10 @@ def budget_plan(effects: pa.Table, plan: Plan) -> pa.Table:
     )
     fixed = bounds[0] == bounds[1]
     columns = {
-        **{name: paid[name].to_pylist() for name in ("channel", "channel_key", "spend", "evidence")},
+        **{
+            name: paid[name].to_pylist()
+            for name in ("channel", "channel_key", "spend", "evidence", "spend_is_partial")
+        },
         **{f"incremental_{name}": paid[name].to_pylist() for name in _AMOUNTS},
         "proposed_spend": spend * scale,
         "fixed": fixed.tolist(),

@@ -7,10 +7,12 @@ from functools import partial
 from itertools import chain
 from typing import TypeVar, cast
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from attribution_pipeline import sources
+from attribution_pipeline import decisions, sources
 from attribution_pipeline.analysis.evidence import Evidence
+from attribution_pipeline.analysis.lift_tests import by_last_day, with_their_spend
 from attribution_pipeline.analysis.reconciliation import LEFT_OUT, USED, Line, reconcile
 from attribution_pipeline.analysis.spend_matching import dated_span
 from attribution_pipeline.analysis.stages import Analysis
@@ -22,7 +24,7 @@ from attribution_pipeline.events.grouping import apply_rules
 from attribution_pipeline.events.log_files import data_window, log_inputs
 from attribution_pipeline.events.recency import Export
 from attribution_pipeline.events.restating import SpendFile, combine_spend
-from attribution_pipeline.events.spend import channel_spend
+from attribution_pipeline.events.spend import CHANNEL_SPEND_SCHEMA, channel_spend
 from attribution_pipeline.execution import open_engine
 from attribution_pipeline.journeys.paths import paths_of_tables
 from attribution_pipeline.oneoff.event_logs import evidence_of_logs
@@ -72,8 +74,9 @@ def analyse(
             evidence = evidence_of_logs(
                 engine, log, files, choose_window(data_window(files), first, last), keep_journeys
             )
-    evidence = replace(_with_spend(evidence, spend, settings) if spend else evidence, skipped=inputs.skipped)
-    return Analysis(evidence, settings).checked()
+    if spend or inputs.data["experiments"]:
+        evidence = _with_spend(evidence, spend, inputs.data["experiments"], settings)
+    return Analysis(replace(evidence, skipped=inputs.skipped), settings).checked()
 
 
 def _despite(other: Callable[[], None], step: Callable[[], T]) -> T:
@@ -113,9 +116,23 @@ def _renamed(table: PathTable, settings: Settings) -> PathTable:
     return replace(table, steps=table.steps.renamed(names))
 
 
-def _with_spend(evidence: Evidence, files: Sequence[SpendFile], settings: Settings) -> Evidence:
+def _with_spend(
+    evidence: Evidence, files: Sequence[SpendFile], experiments: Sequence[object], settings: Settings
+) -> Evidence:
+    rows, remarks = CHANNEL_SPEND_SCHEMA.empty_table(), list[str]()
     with scratch_database() as db:
-        combined, remarks = combine_spend(db, files, settings)
-        has_sources = any("is_visit" in reading.columns for reading in evidence.readings)
-        rows = channel_spend(db, combined, settings.channels, has_sources)
-    return evidence.with_spend(rows, dated_span(rows), [file.reading for file in files], remarks)
+        if files:
+            combined, remarks = combine_spend(db, files, settings)
+            has_sources = any("is_visit" in reading.columns for reading in evidence.readings)
+            rows = channel_spend(db, combined, settings.channels, has_sources)
+        lists = [
+            sources.read_experiments(db, sources.open_source(it, settings, "experiments"))
+            for it in experiments
+        ]
+    readings = [file.reading for file in files] + [reading for _, reading in lists]
+    evidence = evidence.with_spend(rows, dated_span(rows), readings, remarks)
+    names = [*pc.unique(rows["channel"]).to_pylist(), *evidence.spellings.values()]
+    decisions.check_plan_channels(settings.plan, names)
+    reported = by_last_day([test for listed, _ in lists for test in listed.to_pylist()])
+    tests = [with_their_spend(it, rows, evidence.counts) for it in reported.values()]
+    return replace(evidence, tests=pa.concat_tables(tests) if tests else None)

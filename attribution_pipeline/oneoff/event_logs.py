@@ -23,7 +23,6 @@ from attribution_pipeline.journeys.gaps import gaps_beyond
 from attribution_pipeline.journeys.paths import Paths
 from attribution_pipeline.models import time_to_event
 from attribution_pipeline.settings import Settings
-from attribution_pipeline.settings.sections import TIME_TO_EVENT
 
 _SHARES_PER_MERGE = 25_000_000
 
@@ -64,7 +63,7 @@ def evidence_of_logs(
     remarks = settlement.remarks(db)
     engine.close()  # The sorted events are no longer needed, and the timing model can use their memory.
     timing = None
-    if settings.model.wants(TIME_TO_EVENT):
+    if settings.model.wants_timing:
         with working("Fitting the timing of orders"):
             timing = time_to_event.fit(sample.timelines(), sample.share, window, settings)
     counted, merged = add_counts(counts), Paths.merge(paths).without_unused_channels()
@@ -85,7 +84,7 @@ def evidence_of_logs(
 
 def _cut(window: Window, settings: Settings, keep_journeys: bool, events: Screened) -> _Part:
     journeys = cut_journeys(events, settings.journeys, window.first, by_day=False)
-    timed = settings.model.wants(TIME_TO_EVENT)
+    timed = settings.model.wants_timing
     return _Part(
         journeys.paths(),
         events.counts,

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from attribution_pipeline.analysis.evidence import spelling_days
+from attribution_pipeline.analysis.lift_tests import telling_days
 from attribution_pipeline.core.window import Window
 from attribution_pipeline.events.log import Traits
 from attribution_pipeline.settings import Settings
@@ -63,8 +64,12 @@ SPEND_DAYS = Partitions("A partition is a day.", lambda recipes: recipes.spend_d
 JOURNEY_DAYS = Partitions(
     "A partition is a day.",
     lambda recipes: recipes.event_days,
-    lambda recipes, window: between(recipes.event_days, spelling_days(window, recipes.settings)),
+    lambda recipes, window: [
+        *between(recipes.event_days, spelling_days(window, recipes.settings)),
+        *(day for tests in recipes.tests.values() for day in telling_days(tests, recipes.event_days)),
+    ],
 )
+TEST_ENDS = Partitions("A partition has the tests that end on its day.", lambda recipes: [*recipes.tests])
 DAYS_OF_WINDOWS = Partitions(
     "A partition is a day.",
     lambda recipes: between(recipes.event_days, recipes.days_of_windows),
@@ -117,6 +122,20 @@ class _SoFar(Days):
         return [*between(recipes.fresh(upstream), Window(date.min, day - timedelta(1))), day]
 
 
+class _OfTests(Days):
+    """The days of the tests that end on the day, or those that stand in for them."""
+
+    def of(self, recipes: Recipes, upstream: Asset, day: date) -> list[date]:
+        return telling_days(recipes.tests[day], recipes.filled(upstream)) if day in recipes.tests else []
+
+
+class _Every(Days):
+    """Dagster is told only of the same day, or each new day would seem to change all that follows."""
+
+    def of(self, recipes: Recipes, upstream: Asset, day: date) -> list[date]:
+        return recipes.filled(upstream)
+
+
 def _window_and_lookback(settings: Settings, traits: Traits) -> tuple[int, int]:
     before, after = traits.reach(settings)
     return before + settings.schedule.window_days - 1, after
@@ -129,4 +148,6 @@ WINDOW_AND_LOOKBACK = Days(_window_and_lookback)
 NEWEST_WINDOW = _NewestWindow(
     lambda settings, traits: (1 - settings.schedule.window_days, settings.schedule.window_days - 1)
 )
+DAYS_OF_TESTS = _OfTests(SAME_DAY.reach)
+EVERY_DAY = _Every(SAME_DAY.reach)
 WINDOWS_SO_FAR = _SoFar(SAME_DAY.reach)

@@ -6,6 +6,7 @@ from functools import cache, cached_property
 from typing import Any
 
 from attribution_pipeline.analysis.evidence import Coverage
+from attribution_pipeline.analysis.lift_tests import Reported, by_last_day
 from attribution_pipeline.core.window import Window, describe_days
 from attribution_pipeline.events.log import Traits
 from attribution_pipeline.events.log_files import DataDays
@@ -54,6 +55,7 @@ class Recipes:
         self.traits = Traits.of(file.reading for file in inputs.events.files)
         self.event_days: list[date] = [*inputs.events.digests]
         self.spend_days: list[date] = [*inputs.spend.digests]
+        self.tests: dict[date, Reported] = by_last_day(inputs.tests)
         self.stamp, self.filled, self.fresh = cache(self._stamp), cache(self._filled), cache(self._fresh)
 
     @cached_property

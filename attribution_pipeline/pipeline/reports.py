@@ -24,7 +24,6 @@ from attribution_pipeline.pipeline.recipes import Recipes
 from attribution_pipeline.pipeline.stored import Stored
 from attribution_pipeline.pipeline.stored_analysis import StoredAnalysis, history_until
 from attribution_pipeline.settings import SETTINGS_FILE
-from attribution_pipeline.settings.sections import TIME_TO_EVENT
 from attribution_pipeline.warehouse.migrations import FORMAT
 from attribution_pipeline.warehouse.project import Project
 
@@ -76,7 +75,7 @@ def range_analysis(
 ) -> Analysis:
     """An open side reaches to the edge of the stored days."""
     pipeline, settings = Pipeline(Project.open(folder), assets), Project.open(folder, overrides).settings
-    free = {"model": settings.model, "compute": settings.compute}
+    free = {"model": settings.model, "plan": settings.plan, "compute": settings.compute}
     if pipeline.project.settings.model_copy(update=free).model_dump() != settings.model_dump():
         raise InputError(
             "A project's journeys are stored, so only [model], [plan] and [compute] settings can differ "
@@ -94,7 +93,8 @@ def range_analysis(
     with _reading(pipeline) as stored:
         notes, history = _caveats(pipeline, stored, window), history_until(stored, window.last)
     with _reading(Pipeline(replace(pipeline.project, settings=settings), assets)) as stored:
-        timing = next(stored.timings([window])) if settings.model.wants(TIME_TO_EVENT) else None
+        stored.check_plan_channels()
+        timing = next(stored.timings([window])) if settings.model.wants_timing else None
         paths = Paths.from_table(next(stored.paths([window])))
         analysis = Analysis(
             stored.evidence(window, paths, stored.spellings(window), timing), settings
@@ -109,6 +109,7 @@ def _caveats(pipeline: Pipeline, stored: Stored, window: Window) -> list[str]:
     needed = {
         "journeys": stored.event_days(spelling_days(window, stored.settings)),
         "channel_spend": between(recipes.spend_days, window),
+        "experiments": [*recipes.tests],
     }
     stale = {stored.asset(name): recipes.stale(stored.asset(name), days) for name, days in needed.items()}
     stored.refuse(

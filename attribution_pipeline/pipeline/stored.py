@@ -9,6 +9,7 @@ from typing import TypeVar
 import numpy as np
 import pyarrow as pa
 
+from attribution_pipeline import decisions
 from attribution_pipeline.analysis.evidence import Evidence, spelling_days, spellings_of
 from attribution_pipeline.analysis.reconciliation import imbalance, reconcile_log
 from attribution_pipeline.core.arrays import Floats
@@ -127,10 +128,11 @@ class Stored:
             conversions=self.conversions(days),
             gaps=partial(self._gaps, window),
             timing=timing,
+            tests=self.store.read("experiments", [*recipes.tests]),
             journeys=partial(self._journeys, window),
         )
         span = Window(recipes.spend_days[0], recipes.spend_days[-1]) if recipes.spend_days else None
-        readings = [file.reading for file in inputs.spend.files]
+        readings = [file.reading for file in (*inputs.spend.files, *inputs.experiments.files)]
         evidence = evidence.with_spend(
             self.store.read("channel_spend", days), span, readings, inputs.spend.remarks
         )
@@ -138,6 +140,16 @@ class Stored:
             gaps = dict.fromkeys(evidence.spend.amounts, "some spend has no dates")
             return replace(evidence, spend=replace(evidence.spend, problem=_UNDATED, gaps=gaps))
         return evidence
+
+    def check_plan_channels(self) -> None:
+        if (plan := self.settings.plan).fixed or plan.bounds:
+            tables = (
+                self.store.read(it, [*self.store.partitions(it)], ["channel"])
+                for it in ("channel_spend", "event_counts")
+            )
+            decisions.check_plan_channels(
+                plan, [name for it in tables for name in it["channel"].unique().drop_null().to_pylist()]
+            )
 
     def imbalance(self, window: Window, credit: pa.Table) -> str | None:
         counts, copies = (self.store.read(name, window.days()) for name in ("event_counts", "copied_rows"))

@@ -63,6 +63,14 @@ class StoredAnalysis(Analysis):
         return super().effects if rows is None else effects_of_table(rows, self.paths.channels)
 
     @cached_property
+    def incremental_effects(self) -> pa.Table:
+        return super().incremental_effects if (rows := self._rows("incremental_effects")) is None else rows
+
+    @cached_property
+    def budget_plan(self) -> pa.Table:
+        return super().budget_plan if (rows := self._rows("budget_plan")) is None else rows
+
+    @cached_property
     def credit(self) -> pa.Table:
         if not self._stored.has("attribution_report", self.last):
             return super().credit

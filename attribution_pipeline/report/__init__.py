@@ -1,1 +1,1 @@
-"""Analysis -> the page, the exports and the terminal."""
+"""An analysis -> the page, the exports and the terminal."""

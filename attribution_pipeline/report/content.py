@@ -11,6 +11,7 @@ from attribution_pipeline.report import journey_facts
 from attribution_pipeline.report.summary import Point, points
 from attribution_pipeline.report.top_channels import TopChannels
 from attribution_pipeline.report.trend import Trend
+from attribution_pipeline.settings.sections import INCREMENTAL
 
 MOST_TOUCHES_SCORED = 2_000_000
 _SEQUENCES = 10
@@ -30,6 +31,10 @@ class Content:
     @cached_property
     def points(self) -> dict[str, list[Point]]:
         return {measure: points(self.board, measure) for measure in self.board.measures}
+
+    @cached_property
+    def plan(self) -> pa.Table | None:
+        return self.analysis.budget_plan if INCREMENTAL in self.board.models and self.converts else None
 
     @cached_property
     def sequences(self) -> pa.Table | None:
@@ -81,6 +86,7 @@ class Content:
             ]
             names += ["journeys.after_conversion", "channels.by", "channels.own_domains"]
             names += ["input.timezone", "input.conversion_events"]
+        names += ["plan.max_change", "plan.total_change", "plan.fixed", "plan.maximize"] * bool(self.plan)
         values = {name: attrgetter(name)(settings) for name in sorted(names)}
         values["channels.rules"] = tuple(rule.name for rule in settings.channels.rules)
         return {name: _written(value) for name, value in sorted(values.items()) if value not in (None, ())}

@@ -49,6 +49,7 @@ def _shared_tables(content: Content) -> dict[str, pa.Table | None]:
     analysis, trend, has_chain = content.analysis, content.trend, content.has_chain
     return {
         "credit": analysis.credit,
+        "budget_plan": content.plan,
         "removal_effects": readable.removal_effects(analysis) if has_chain else None,
         "transitions": readable.transitions(analysis).sort_by([("journeys", "descending")])
         if has_chain

@@ -3,8 +3,17 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from attribution_pipeline.analysis.cautions import FEW_CONVERSIONS
 from attribution_pipeline.report.top_channels import Row, TopChannels
-from attribution_pipeline.report.wording import EXCEEDS, MISSING, NO_EXPERIMENT, amount, rate, signed
+from attribution_pipeline.report.wording import (
+    EXCEEDS,
+    MISSING,
+    NO_BUDGET,
+    NO_EXPERIMENT,
+    amount,
+    rate,
+    signed,
+)
 from attribution_pipeline.settings.sections import TIME_TO_EVENT
 
 FLAG = "* "
@@ -38,7 +47,7 @@ def channel_columns(board: TopChannels, money: bool = True) -> list[GridColumn]:
 def footnotes(board: TopChannels, rows: list[Row]) -> list[str]:
     flagged = any(row["exceeds_touched"] for row in rows)
     timed = TIME_TO_EVENT in board.models
-    return [f"{FLAG}{EXCEEDS}"] * flagged + [NO_EXPERIMENT] * timed
+    return [f"{FLAG}{EXCEEDS}"] * flagged + [NO_EXPERIMENT] * timed + [NO_BUDGET] * board.has("spend")
 
 
 def _interval(row: Row) -> str:
@@ -52,6 +61,4 @@ def _change(row: Row) -> str:
 
 def _verdict(row: Row) -> str:
     verdict = row["verdict"] or MISSING
-    return (
-        verdict.split()[-1] if verdict.startswith("timing") else verdict.replace("too little data", "unsure")
-    )
+    return "unsure" if verdict == FEW_CONVERSIONS else verdict.split()[-1].replace("test", "test it")

@@ -10,6 +10,7 @@ from attribution_pipeline.report.chain_graph import channel_graph
 from attribution_pipeline.report.charts import chart_data, node_names
 from attribution_pipeline.report.content import Content
 from attribution_pipeline.report.journey_facts import top_paths
+from attribution_pipeline.report.plan_grid import plan_advice, plan_columns
 from attribution_pipeline.report.rendering import render
 from attribution_pipeline.report.top_channels import NO_CHANNEL, OTHER, PALETTE
 
@@ -30,6 +31,8 @@ def page_of(content: Content) -> str:
         content=content,
         board=board,
         graph=graph,
+        plan_columns=plan_columns(content.plan) if content.plan else [],
+        advice=plan_advice(content.plan) if content.plan else [],
         node_names=node_names(content, graph) if graph else [],
         charts=chart_data(content, graph),
         paths=top_paths(content.evidence.paths),

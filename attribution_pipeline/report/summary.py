@@ -7,9 +7,10 @@ from unicodedata import bidirectional
 
 from attribution_pipeline.analysis.cautions import FEW_CONVERSIONS
 from attribution_pipeline.core.names import UNATTRIBUTED
+from attribution_pipeline.core.text import listed
 from attribution_pipeline.report.top_channels import Row, TopChannels
-from attribution_pipeline.report.wording import amount, clipped, label, listed, percent, rate
-from attribution_pipeline.settings.sections import TIME_TO_EVENT
+from attribution_pipeline.report.wording import amount, clipped, label, percent, rate
+from attribution_pipeline.settings.sections import INCREMENTAL, TIME_TO_EVENT
 
 _MANY_UNATTRIBUTED = 0.1
 _WORTH_SAYING = 0.05
@@ -123,9 +124,10 @@ def _returns(board: TopChannels, rows: list[Row], timed: dict[str, Row]) -> Iter
         return
     worst, *_, best = sorted(paid, key=lambda row: row["roas"])
     detail = f"That is by {label(board.headline)} credit."
-    if timed and board.headline != TIME_TO_EVENT:
+    if timed and board.headline not in (TIME_TO_EVENT, INCREMENTAL):
         last = min(paid, key=lambda row: timed[row["channel_key"]]["roas"])
         detail += f" By timing, the lowest is {last['name']} at {rate(timed[last['channel_key']]['roas'])}."
+    detail += " Move budget by the plan, not by these." * (INCREMENTAL in board.models)
     ends = [f"{rate(row['roas'])} for {row['name']}" for row in (worst, best)]
     yield Point(f"ROAS runs from {ends[0]} to {ends[1]}.", detail)
 

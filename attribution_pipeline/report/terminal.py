@@ -1,4 +1,4 @@
-"""Analysis as text that fits 80 columns."""
+"""An analysis as text that fits 80 columns."""
 
 from collections.abc import Iterator, Sequence
 from math import ceil
@@ -10,6 +10,7 @@ from rich.cells import cell_len, set_cell_size
 from attribution_pipeline.analysis import readable
 from attribution_pipeline.analysis.stages import Analysis
 from attribution_pipeline.report.grid import GridColumn, channel_columns, flag, footnotes
+from attribution_pipeline.report.plan_grid import plan_advice, plan_columns
 from attribution_pipeline.report.summary import totals_line
 from attribution_pipeline.report.top_channels import TopChannels
 from attribution_pipeline.report.wording import MISSING, amount, clipped, fitted, label, percent, sequence
@@ -29,6 +30,10 @@ _TITLES = {
     "position_based": "posi-\ntion",
     "shapley": "shap-\nley",
     "time_to_event": "timing",
+    "incremental": "incre-\nmental",
+    "Incremental conversions": "Incremental\nconversions",
+    "Rests on": "Rests\non",
+    "Test rank": "Test\nrank",
 }
 
 
@@ -47,8 +52,19 @@ def as_text(analysis: Analysis) -> str:
     return "\n\n".join(filter(None, [*blocks, "\n".join(footnotes(board, shown))]))
 
 
+def plan_text(analysis: Analysis) -> str:
+    plan = analysis.budget_plan
+    names, *columns = plan_columns(plan)
+    more = [f"These are the {len(names.cells)} largest. --format csv gives them all."] * (
+        len(plan) > len(names.cells)
+    )
+    advice = "\n".join(fill(line, WIDTH) for line in plan_advice(plan))
+    totals = fill(totals_line(TopChannels(analysis.credit)), WIDTH)
+    return "\n\n".join([totals, *_blocks(names, columns, gap=2), *more, advice])
+
+
 def without_text(lost: pa.Table) -> str:
-    """The one row of `Analysis.without`."""
+    """The one row of `readable.without`."""
     (row,) = lost.to_pylist()
     revenue = f" and {amount(row['revenue_lost'])} of revenue ({percent(row['revenue_removal_effect'])})"
     return fill(

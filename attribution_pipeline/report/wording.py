@@ -1,7 +1,5 @@
 """How figures, models and users' names are written for people."""
 
-from collections.abc import Sequence
-
 from rich.cells import cell_len
 
 from attribution_pipeline.core.names import START
@@ -20,9 +18,14 @@ MODELS = {
     "time_decay": ("Time decay", "More to the touches nearer the conversion."),
     "shapley": ("Shapley", "The same to every different channel on the path."),
     "time_to_event": ("Time to event", "Estimates from timing what would be lost without the channel."),
+    "incremental": (
+        "Incremental",
+        "The same for channels with spend, from the logs and lift tests together.",
+    ),
 }
 EXCEEDS = "A channel here gets more credit than the journeys it touched earned."
 NO_EXPERIMENT = "Timing (time_to_event) is an estimate from logs, not an experiment."
+NO_BUDGET = "Credit is not cause. Before you move budget, see `attribution plan`."
 MISSING = "-"
 _LONGEST_NAME = 100
 
@@ -78,7 +81,3 @@ def percent(value: float | None, sign: str = "") -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def listed(items: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from xlsxwriter import Workbook
 
 from attribution_pipeline.report.content import Content
+from attribution_pipeline.report.plan_grid import plan_advice
 from attribution_pipeline.report.summary import totals_line
 from attribution_pipeline.report.wording import EXCEEDS, NO_EXPERIMENT, label
 
@@ -48,7 +49,8 @@ def write_workbook(content: Content, tables: Mapping[str, pa.Table], path: Path)
 
 def _summary(content: Content, cut: list[str]) -> Iterator[tuple[str, list[str]]]:
     board = content.board
-    yield "Analysis report", [totals_line(board), *map(" ".join, content.points["conversions"])]
+    yield "Attribution report", [totals_line(board), *map(" ".join, content.points["conversions"])]
+    yield "Budget plan", plan_advice(content.plan) if content.plan else []
     yield "Notes", content.analysis.notes
     guide = [f"Channels shows the {label(board.headline)} model. Credit shows every model."]
     guide += ["Low and high are the ends of a 95% interval.", f"Exceeds touched: {EXCEEDS}", NO_EXPERIMENT]

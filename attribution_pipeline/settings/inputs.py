@@ -13,6 +13,7 @@ class Input(Section):
     events: Texts = Field(("events/*.csv",), description="Event logs: globs relative to the settings file.")
     conversions: Texts = Field((), description="Files in which every row is a conversion.")
     spend: Texts = Field((), description="Spend by day, or as one total, per channel.")
+    experiments: Texts = Field((), description="Lift tests, a row for each.")
     timezone: str = Field("UTC", description="Of calendar days, and of times written without an offset.")
     on_bad_rows: Literal["fail", "quarantine"] = Field(
         "fail", description='At an unreadable row: "fail", or "quarantine" it and go on.'

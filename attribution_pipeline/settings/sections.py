@@ -9,8 +9,9 @@ from pydantic import Field, NonNegativeFloat, field_validator, model_validator
 
 from attribution_pipeline.settings.base import Section, Texts, unknown
 from attribution_pipeline.settings.inputs import Columns, Input
+from attribution_pipeline.settings.plan import Plan
 
-TIME_TO_EVENT = "time_to_event"
+TIME_TO_EVENT, INCREMENTAL = "time_to_event", "incremental"
 MODELS = (
     "markov",
     "markov_state_mean",
@@ -23,6 +24,7 @@ MODELS = (
     "time_decay",
     "shapley",
     TIME_TO_EVENT,
+    INCREMENTAL,
 )
 MAX_ORDER = 10
 
@@ -89,6 +91,10 @@ class Model(Section):
 
     def wants(self, model: str) -> bool:
         return model in (self.models or MODELS)
+
+    @property
+    def wants_timing(self) -> bool:
+        return self.wants(TIME_TO_EVENT) or self.wants(INCREMENTAL)
 
     @field_validator("order", mode="before")
     @classmethod
@@ -178,6 +184,7 @@ class Settings(Section):
     channels: Channels = Field(default_factory=Channels)
     journeys: JourneyRules = Field(default_factory=JourneyRules)
     model: Model = Field(default_factory=Model)
+    plan: Plan = Field(default_factory=Plan)
     schedule: Schedule = Field(default_factory=Schedule)
     compute: Compute = Field(default_factory=Compute)
     pages: Pages = Field(default_factory=Pages)

@@ -25,6 +25,7 @@ _EXAMPLES = {
     "journeys.impression_lookback_days": 1,
     "journeys.max_touches": 10,
     "model.models": ["markov", "last_touch"],
+    "plan.bounds": {"Display": ["-50%", "0%"]},
     "schedule.start": date(2026, 1, 1),
     "schedule.end": date(2026, 12, 31),
     "pages.port": 3001,

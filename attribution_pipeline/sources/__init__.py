@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from attribution_pipeline.sources.agreement import check_together
     from attribution_pipeline.sources.events import read_events
+    from attribution_pipeline.sources.experiment_files import read_experiments
     from attribution_pipeline.sources.opening import Source, open_source
     from attribution_pipeline.sources.path_tables import read_paths
     from attribution_pipeline.sources.spend_files import read_spend
@@ -15,6 +16,7 @@ __all__ = [
     "check_together",
     "open_source",
     "read_events",
+    "read_experiments",
     "read_paths",
     "read_spend",
 ]
@@ -23,6 +25,7 @@ _MODULES = {
     "check_together": "agreement",
     "open_source": "opening",
     "read_events": "events",
+    "read_experiments": "experiment_files",
     "read_paths": "path_tables",
     "read_spend": "spend_files",
 }

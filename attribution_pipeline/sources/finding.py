@@ -9,7 +9,7 @@ from typing import Literal, get_args
 
 from attribution_pipeline.core.errors import InputError
 
-Role = Literal["events", "conversions", "spend"]
+Role = Literal["events", "conversions", "spend", "experiments"]
 ROLES: tuple[Role, ...] = get_args(Role)
 _DATA = re.compile(
     r".*\.(csv|tsv|tab|psv|txt|jsonl|ndjson|json|xls[xmb]?|ods|parquet|pq|duckdb|ddb|zip|gz|gzip|bz2|zstd?)"

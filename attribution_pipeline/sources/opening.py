@@ -12,6 +12,7 @@ from attribution_pipeline.core.errors import InputError, raise_all
 from attribution_pipeline.settings import Settings
 from attribution_pipeline.sources import lookalikes
 from attribution_pipeline.sources.column_names import STEP, plain, ranks_of
+from attribution_pipeline.sources.experiment_columns import experiment_role
 from attribution_pipeline.sources.file_names import NameHints, hints_in
 from attribution_pipeline.sources.finding import Role
 from attribution_pipeline.sources.formats import ga4
@@ -45,7 +46,9 @@ class Source:
             return platforms().get(self.hints.set_platform or "ga4")
         names = {plain(it.name) for it in self.sheet.columns}
         names |= {plain(it.name.rpartition(".")[2]) for it in self.sheet.columns}
-        writers = [it for it in platforms().values() if it.exports in _EXPORTS[self.role] and it.wrote(names)]
+        writers = [
+            it for it in platforms().values() if it.exports in _EXPORTS.get(self.role, ()) and it.wrote(names)
+        ]
         if self.role != "spend":
             # A shop's export has no channels, so a file that has them is a log with a shop's columns.
             return next(
@@ -198,6 +201,9 @@ class Source:
         ]
 
     def _fits_its_role(self) -> bool:
+        if self.role == "experiments":
+            roles = {experiment_role(it.name) for it in self.sheet.columns}
+            return bool(roles & {"incremental_conversions", "control_users"})
         if self.role == "spend":
             return bool(self.fitting("spend") and any(map(self.fitting, (*LEVELS, "source_medium"))))
         has_id = any(map(self.fitting, ("user_id", "device_id", "journey_id")))
@@ -222,7 +228,7 @@ def open_source(
         path = known_as or Path(data).absolute()
         chosen = {plain(name) for _, names in settings.columns for name in names or () if name}
         with explaining_failures(path.name):
-            sheets = open_file(Path(data), settings.input, partial(_count_roles, chosen=chosen))
+            sheets = open_file(Path(data), settings.input, partial(_count_roles, chosen=chosen, role=role))
     else:
         path, sheets = PurePath("the frame"), [open_frame(data)]
     hints = hints_in(path, settings.input)
@@ -232,9 +238,10 @@ def open_source(
     return sources[0] if len(sources) == 1 else _choose(sources, settings.input.table)
 
 
-def _count_roles(cells: Sequence[str], chosen: set[str]) -> int:
+def _count_roles(cells: Sequence[str], chosen: set[str], role: Role) -> int:
     names = {cell.strip() for cell in cells[:500] if not cell.startswith("#") or len(cells) > 1}
-    return sum(bool(ranks_of(name)) or plain(name) in chosen for name in names)
+    role_of = experiment_role if role == "experiments" else ranks_of
+    return sum(bool(role_of(name)) or plain(name) in chosen for name in names)
 
 
 def _choose(sources: list[Source], title: str | None) -> Source:

@@ -113,3 +113,25 @@ SPEND_SCHEMA = pa.schema(
     | {"names": pa.list_(pa.string()), "spend": pa.float64()}
 )
 """`campaign_channel` is what the campaign's type implies. `names` tell rows apart across files."""
+
+TEST_COUNTS = ("test_users", "test_conversions", "control_users", "control_conversions")
+TEST_FIGURES = (
+    "incremental_conversions",
+    "standard_error",
+    "low",
+    "high",
+    "confidence",
+    *TEST_COUNTS,
+    "spend",
+)
+REPORTED_SCHEMA = pa.schema(
+    {
+        "file": pa.string(),
+        "line": pa.int64(),
+        "channel": pa.string(),
+        "start": pa.date32(),
+        "end": pa.date32(),
+    }
+    | dict.fromkeys(TEST_FIGURES, pa.float64())
+)
+"""Lift tests, as their files give them."""

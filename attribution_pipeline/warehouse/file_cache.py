@@ -24,6 +24,8 @@ from attribution_pipeline.warehouse.input_files import FileSet, InputFile, Input
 from attribution_pipeline.warehouse.project import Project
 from attribution_pipeline.warehouse.versions import History, PresentFiles, Version
 
+_LOGS = ("events", "conversions")
+
 
 class FileCache:
     def __init__(self, project: Project) -> None:
@@ -63,14 +65,30 @@ class FileCache:
         files = sorted(
             _not_superseded(old, new) + new, key=lambda it: (it.role != "events", project.folder / it.name)
         )
-        if not any(file.days for file in [*files, *earlier.files] if file.role != "spend"):
+        if not any(file.days for file in [*files, *earlier.files] if file.role in _LOGS):
             raise InputError(project.no_events)
         sources.check_together([file.reading for file in files], project.settings)
-        events = self._settled(engine.db, [it for it in files if it.role != "spend"])
+        events = self._settled(engine.db, [it for it in files if it.role in _LOGS])
         spend = self._combined(engine.db, [it for it in files if it.role == "spend"])
         for version in versions if project.settings.input.keep_history else ():
             self._history.keep(version)
-        return InputRecord(events, spend, present.state(), project.reading_settings, present.skipped)
+        lists = _file_set([it for it in files if it.role == "experiments"])
+        return InputRecord(
+            events,
+            spend,
+            present.state(),
+            project.reading_settings,
+            present.skipped,
+            lists,
+            self._tests(lists),
+        )
+
+    def _tests(self, experiments: FileSet) -> list[dict[str, Any]]:
+        return [
+            row | {"file": file.name}
+            for file in experiments.files
+            for row in pq.ParquetFile(self.rows_of(file)).read().to_pylist()
+        ]
 
     def forget_all_but(self, record: InputRecord) -> None:
         keys = {it.key for it in record.files} | {record.events.key, record.spend.key}
@@ -85,7 +103,8 @@ class FileCache:
         for version in recorded + self._history.versions():
             kept.setdefault((version.content, version.role), version)
         held = {(version.content, version.role) for version in present}
-        return [version for key, version in kept.items() if key not in held]
+        # A test that was corrected or withdrawn must not live on.
+        return [it for key, it in kept.items() if key not in held and it.role != "experiments"]
 
     def _settled(self, db: Database, files: list[InputFile]) -> FileSet:
         events, settings = _file_set(files), self._project.settings
@@ -155,6 +174,11 @@ def _parse(version: Version, project: Project, target: Path, db: Database) -> No
             )
             pq.write_table(rows, draft)
             read = LogFile(reading, _spend_days(rows))
+        elif version.role == "experiments":
+            source = sources.open_source(version.path, settings, "experiments", known_as)
+            rows, reading = sources.read_experiments(db, source)
+            pq.write_table(rows, draft)
+            read = LogFile(reading, {})
         else:
             may_convert = version.role == "conversions" or not settings.input.conversions
             read = store_file(

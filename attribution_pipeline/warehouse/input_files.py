@@ -14,6 +14,7 @@ from attribution_pipeline.sources.tables import Reading
 from attribution_pipeline.warehouse.atomic import read_json, write_json
 
 _FOLDER = Path("tables", "input_files")
+_SETS = ("events", "spend", "experiments")
 
 
 @dataclass(frozen=True)
@@ -81,10 +82,13 @@ class InputRecord:
     read_with: Mapping[str, Any] = field(default_factory=dict)
     """The settings that they were read with."""
     skipped: Mapping[str, str] = field(default_factory=dict)
+    experiments: FileSet = field(default_factory=FileSet)
+    tests: Sequence[Mapping[str, Any]] = ()
+    """The rows of those files. They are few, and which days they ran on decides what is stale."""
 
     @property
     def files(self) -> list[InputFile]:
-        return [*self.events.files, *self.spend.files]
+        return [*self.events.files, *self.spend.files, *self.experiments.files]
 
     def save(self, warehouse: Path) -> None:
         """The two files for the catalog's views go first, so that a record that is current has them too."""
@@ -96,14 +100,17 @@ class InputRecord:
             for day, files in file_set.by_day.items()
         ]
         write_json(warehouse / _FOLDER / "names.json", names)
-        sets = {"events": self.events.to_json(), "spend": self.spend.to_json()}
+        sets = {name: getattr(self, name).to_json() for name in _SETS}
         write_json(warehouse / _FOLDER / "record.json", vars(self) | sets)
 
     @classmethod
     def load(cls, warehouse: Path) -> Self:
         if not (saved := read_json(warehouse / _FOLDER / "record.json")):
             return cls()
-        return cls(**saved | {name: FileSet.from_json(saved[name]) for name in ("events", "spend")})
+        tests = [
+            it | {side: date.fromisoformat(it[side]) for side in ("start", "end")} for it in saved["tests"]
+        ]
+        return cls(**saved | {name: FileSet.from_json(saved[name]) for name in _SETS} | {"tests": tests})
 
     @staticmethod
     def exists(warehouse: Path) -> bool:

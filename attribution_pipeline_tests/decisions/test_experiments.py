@@ -5,7 +5,8 @@ import pyarrow as pa
 import pytest
 
 from attribution_pipeline.core.errors import InputError
-from attribution_pipeline.decisions import EXPERIMENTS_SCHEMA, REPORTED_SCHEMA, experiments
+from attribution_pipeline.decisions import EXPERIMENTS_SCHEMA, experiments
+from attribution_pipeline.sources.tables import REPORTED_SCHEMA
 
 SPEND = pa.Table.from_pylist(
     [

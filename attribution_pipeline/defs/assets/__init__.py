@@ -1,8 +1,11 @@
 """One file for each asset. None imports Dagster, so that a report on a project does not have to."""
 
 from attribution_pipeline.defs.assets.attribution_report import attribution_report
+from attribution_pipeline.defs.assets.budget_plan import budget_plan
 from attribution_pipeline.defs.assets.channel_spend import channel_spend
 from attribution_pipeline.defs.assets.conversion_credit import conversion_credit
+from attribution_pipeline.defs.assets.experiments import experiments
+from attribution_pipeline.defs.assets.incremental_effects import incremental_effects
 from attribution_pipeline.defs.assets.journeys import journeys
 from attribution_pipeline.defs.assets.latest_report import latest_report
 from attribution_pipeline.defs.assets.markov_model import markov_model
@@ -25,6 +28,9 @@ ASSETS = (
     removal_effects,
     time_to_event,
     conversion_credit,
+    experiments,
+    incremental_effects,
     attribution_report,
+    budget_plan,
     latest_report,
 )

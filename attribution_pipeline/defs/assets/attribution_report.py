@@ -8,6 +8,7 @@ import pyarrow as pa
 from attribution_pipeline.analysis.credit import CREDIT_SCHEMA
 from attribution_pipeline.analysis.notes import coverage_notes
 from attribution_pipeline.defs.assets.channel_spend import channel_spend
+from attribution_pipeline.defs.assets.incremental_effects import incremental_effects
 from attribution_pipeline.defs.assets.journeys import journeys
 from attribution_pipeline.defs.assets.paths import paths
 from attribution_pipeline.defs.assets.removal_effects import removal_effects
@@ -47,6 +48,7 @@ def describe_window(recipes: Recipes, last: date) -> dict[str, Any]:
         Dep(removal_effects, SAME_DAY),
         Dep(paths, SAME_DAY),
         Dep(time_to_event, SAME_DAY),
+        Dep(incremental_effects, SAME_DAY),
         Dep(journeys, WINDOW),
         Dep(channel_spend, WINDOW),
     ],

@@ -6,6 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from attribution_pipeline.defs.assets.attribution_report import attribution_report, describe_window
+from attribution_pipeline.defs.assets.budget_plan import budget_plan
 from attribution_pipeline.defs.assets.markov_model import markov_model
 from attribution_pipeline.defs.assets.model_evaluation import model_evaluation
 from attribution_pipeline.pipeline.asset import Dep, asset
@@ -35,6 +36,7 @@ def describe_latest(recipes: Recipes, last: date) -> dict[str, Any]:
     code_version=1,
     deps=[
         Dep(attribution_report, WINDOWS_SO_FAR),
+        Dep(budget_plan, SAME_DAY),
         Dep(markov_model, SAME_DAY),
         Dep(model_evaluation, SAME_DAY),
     ],

@@ -9,14 +9,13 @@ from attribution_pipeline.models.time_to_event import TIMING_SCHEMA
 from attribution_pipeline.pipeline.asset import Dep, Preview, asset
 from attribution_pipeline.pipeline.partitions import WINDOW_AND_LOOKBACK, WINDOWS
 from attribution_pipeline.pipeline.stored import Stored
-from attribution_pipeline.settings.sections import TIME_TO_EVENT
 
 
 @asset(
     TIMING_SCHEMA,
     partitions=WINDOWS,
     code_version=2,
-    deps=[Dep(raw_events, WINDOW_AND_LOOKBACK, when=lambda settings: settings.model.wants(TIME_TO_EVENT))],
+    deps=[Dep(raw_events, WINDOW_AND_LOOKBACK, when=lambda settings: settings.model.wants_timing)],
     settings=["channels", "journeys", "schedule.window_days", "model.intervals"],
     also_depends_on=lambda recipes, day: astuple(recipes.traits),
     preview=Preview(["channel_key", "delay_days", "declined"], ["conversions", "revenue"]),
@@ -24,6 +23,6 @@ from attribution_pipeline.settings.sections import TIME_TO_EVENT
 )
 def time_to_event(stored: Stored, ends: list[date]) -> Iterator[tuple[pa.Table]]:
     """One row per window and channel: the conversions that timing suggests would be lost without it."""
-    if not stored.settings.model.wants(TIME_TO_EVENT):
+    if not stored.settings.model.wants_timing:
         return ((TIMING_SCHEMA.empty_table(),) for _ in ends)
     return zip(stored.timings([*map(stored.recipes.window, ends)]), strict=True)

@@ -1,0 +1,39 @@
+"""Lift tests, each with the spend that its channel had on its days."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date, timedelta
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from attribution_pipeline import decisions
+from attribution_pipeline.analysis.spend_matching import spend_by_day
+from attribution_pipeline.sources.tables import REPORTED_SCHEMA
+
+Reported = Sequence[Mapping[str, Any]]
+"""Rows of `REPORTED_SCHEMA`."""
+_STAND_IN_DAYS = 30
+
+
+def by_last_day(reported: Reported) -> dict[date, Reported]:
+    """Tests that end together are worked out together, so one that is listed twice counts once."""
+    return {
+        end: [it for it in reported if it["end"] == end] for end in sorted({it["end"] for it in reported})
+    }
+
+
+def telling_days(tests: Reported, event_days: Sequence[date]) -> list[date]:
+    """The days whose touches show which channel each campaign is: the tests' own, or else the nearest."""
+    first, last = min(it["start"] for it in tests), max(it["end"] for it in tests)
+    own = [day for day in event_days if first <= day <= last]
+    nearest = sorted(event_days, key=lambda day: max(first - day, day - last, timedelta()))
+    return own or sorted(nearest[:_STAND_IN_DAYS])
+
+
+def with_their_spend(tests: Reported, spend: pa.Table, counts: pa.Table | None) -> pa.Table:
+    """For tests that end on one day. `spend` is of all days, and `counts` at least of the telling ones."""
+    if counts is not None:
+        days = telling_days(tests, sorted(pc.unique(counts["day"]).to_pylist()))
+        counts = counts.filter(pc.is_in(counts["day"], pa.array(days, pa.date32())))
+    return decisions.experiments(pa.Table.from_pylist([*tests], REPORTED_SCHEMA), spend_by_day(spend, counts))

@@ -1,0 +1,39 @@
+from collections.abc import Iterator
+from datetime import date
+from operator import attrgetter
+from typing import Any
+
+import pyarrow as pa
+
+from attribution_pipeline import decisions
+from attribution_pipeline.defs.assets.incremental_effects import incremental_effects
+from attribution_pipeline.pipeline.asset import Dep, Preview, asset
+from attribution_pipeline.pipeline.partitions import (
+    SAME_DAY,
+    WINDOWS,
+)
+from attribution_pipeline.pipeline.recipes import Recipes
+from attribution_pipeline.pipeline.stored import Stored
+from attribution_pipeline.pipeline.stored_analysis import each_window
+from attribution_pipeline.report.inline import Markdown, escape_markdown, without_urls
+from attribution_pipeline.report.plan_grid import plan_advice
+
+
+def describe_plan(recipes: Recipes, last: date) -> dict[str, Any]:
+    plan = recipes.store.read("budget_plan", [last]).select(decisions.PLAN_SCHEMA.names)
+    return {"advice": Markdown("\n\n".join(map(escape_markdown, plan_advice(without_urls(plan)))))}
+
+
+@asset(
+    decisions.PLAN_SCHEMA,
+    partitions=WINDOWS,
+    code_version=1,
+    deps=[Dep(incremental_effects, SAME_DAY)],
+    settings=["plan"],
+    describe=describe_plan,
+    preview=Preview(["channel", "spend", "proposed_spend", "evidence", "test_rank"]),
+)
+def budget_plan(stored: Stored, ends: list[date]) -> Iterator[tuple[pa.Table]]:
+    """One row per window and channel with spend: the spend that the evidence supports, and how to test it."""
+    stored.check_plan_channels()
+    return each_window(stored, ends, attrgetter("budget_plan"))
