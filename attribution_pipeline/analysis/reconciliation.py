@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from math import fsum, isclose
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -86,8 +86,7 @@ def imbalance(lines: Sequence[Line], credit: pa.Table, conversions: float | None
             return f"The input has {name} of {read:,.2f}, and {rest:,.2f} are used or left out."
     used = {"conversions": conversions, "revenue": fsum(it.revenue for it in lines if it.status == USED)}
     sums = [(name, "sum", pc.ScalarAggregateOptions(skip_nulls=False)) for name in used]
-    nothing: list[dict[str, Any]] = [{"model": "Every model", "conversions_sum": 0, "revenue_sum": 0}]
-    for row in credit.group_by("model").aggregate(sums).to_pylist() or nothing:
+    for row in credit.group_by("model").aggregate(sums).to_pylist():
         for name, total in used.items():
             if (credited := row[f"{name}_sum"]) is None or differ(credited, total, 0):
                 return f"{row['model']} credits {credited or 0:,.2f} {name}, and {total:,.2f} are used."

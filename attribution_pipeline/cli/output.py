@@ -3,7 +3,9 @@
 import json
 import sys
 from collections.abc import Callable, Collection, Iterator
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import NamedTuple
 
 import click
@@ -15,7 +17,6 @@ from attribution_pipeline.analysis.stages import Analysis
 from attribution_pipeline.core.names import channel_key
 from attribution_pipeline.core.progress import working
 from attribution_pipeline.core.text import printable
-from attribution_pipeline.report import terminal
 
 
 def say(line: str) -> None:
@@ -23,24 +24,31 @@ def say(line: str) -> None:
 
 
 class Answer(NamedTuple):
+    """What a command prints: a table for programs, or text for people."""
+
     table: pa.Table
     text: Callable[[], str]
 
 
 def credit(analysis: Analysis) -> Answer:
-    return Answer(analysis.credit, lambda: terminal.as_text(analysis))
+    return Answer(analysis.credit, lambda: _terminal().as_text(analysis))
 
 
 def budget_plan(analysis: Analysis) -> Answer:
-    return Answer(readable.plan(analysis), lambda: terminal.plan_text(analysis))
+    return Answer(readable.plan(analysis), lambda: _terminal().plan_text(analysis))
 
 
 def lost_without(names: str) -> Callable[[Analysis], Answer]:
     def answer(analysis: Analysis) -> Answer:
         lost = readable.without(analysis, _names(names, {*analysis.evidence.paths.channels}))
-        return Answer(lost, lambda: terminal.without_text(lost))
+        return Answer(lost, lambda: _terminal().without_text(lost))
 
     return answer
+
+
+def _terminal() -> ModuleType:
+    """Loaded late, since JSON and CSV do not need it."""
+    return import_module("attribution_pipeline.report.terminal")
 
 
 def show(

@@ -71,7 +71,7 @@ def test_no_tests_give_an_empty_table():
         (STATED | {"channel": " "}, "no channel"),
         (STATED | {"start": None}, "no start"),
         (STATED | {"end": date(2026, 6, 1)}, "before its start"),
-        (STATED | {"channel": "Video"}, "no spend from"),
+        (STATED | {"channel": "Video"}, "its spend covers only 2026-06-30"),
         (STATED | {"spend": 0}, "no spend from"),
         (STATED | {"channel": "Print"}, "has no dates"),
         (STATED | {"start": date(2026, 5, 20)}, "spend covers only"),

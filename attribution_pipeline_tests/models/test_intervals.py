@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from attribution_pipeline import attribute
-from attribution_pipeline.models import removal
+from attribution_pipeline.models import removal_shares
 from attribution_pipeline.simulate import simulate
 from attribution_pipeline_tests import reference
 from attribution_pipeline_tests.random_logs import random_rows, table_of
@@ -22,7 +22,7 @@ def widths(credit, names=("conversions", "revenue", "removal_effect", "revenue_r
 def test_the_margin_is_that_of_refitting_without_each_group_of_users(model):
     rows = [row for row in random_rows(0, 400, users=120) if row.user]
     result = attribute(table_of(rows), 2, model)
-    group = result._findings.attribution.evidence.journeys().to_pandas().groupby("user_id").user_group.first()
+    group = result._analysis.evidence.journeys().to_pandas().groupby("user_id").user_group.first()
     journeys, changes = reference.journeys(rows, reference.Rules()), []
     for dropped in range(GROUPS):
         kept = [it for it in journeys if group[it.user] != dropped]
@@ -42,7 +42,7 @@ def test_the_margin_is_that_of_refitting_without_each_group_of_users(model):
 def test_a_linear_step_gives_the_intervals_of_solving_again(order, models, monkeypatch):
     events, found = simulate(users=2000).events, []
     for most in (0, 10**6):
-        monkeypatch.setattr(removal, "_MOST_STATES_TO_SOLVE_AGAIN", most)
+        monkeypatch.setattr(removal_shares, "_MOST_STATES_TO_SOLVE_AGAIN", most)
         found.append(widths(attribute(events, order, models).credit))
     assert found[0] == pytest.approx(found[1], rel=0.06, nan_ok=True)
 

@@ -35,9 +35,9 @@ def test_every_model_conserves_the_totals(seed):
 
 
 @pytest.mark.parametrize("world", ["shop", "visits"])
-def test_all_eleven_models_conserve_a_simulated_shop(world):
-    events = simulate(world, 3000).events.to_pandas()
-    credit = attribute(events, 2).credit
+def test_all_models_conserve_a_simulated_shop(world):
+    shop = simulate(world, 3000)
+    events, credit = shop.events.to_pandas(), attribute(shop.events, 2, spend=shop.spend).credit
     assert set(credit.model) == set(MODELS)
     assert_conserved(credit, events.conversion.sum(), events.revenue.sum())
 

@@ -1,5 +1,4 @@
 import shutil
-from dataclasses import replace
 
 import pandas as pd
 import pyarrow as pa
@@ -7,29 +6,29 @@ import pytest
 
 from attribution_pipeline.request import Request
 from attribution_pipeline.simulate import simulate
+from attribution_pipeline.sources.finding import ROLES
 
 
 @pytest.fixture(scope="session")
 def find():
-    def findings(data, spend=None, first=None, last=None, **model):
+    def analysis(data, spend=None, first=None, last=None, **model):
         settings = {f"model.{name}": value for name, value in model.items()}
-        return Request([data], (), () if spend is None else [spend], None, settings, first, last).findings(
-            False
-        )
+        inputs = dict.fromkeys(ROLES, ()) | {"events": [data], "spend": () if spend is None else [spend]}
+        return Request(inputs, None, settings, first, last).analysis(keep_journeys=False)
 
-    return findings
+    return analysis
 
 
 @pytest.fixture(scope="session")
 def of_paths(find):
-    """Findings for rows of path, conversions, revenue and non-conversions."""
+    """The analysis of rows of path, conversions, revenue and non-conversions."""
     columns = ["path", "conversions", "revenue", "non_conversions"]
     return lambda rows, **options: find(pd.DataFrame(rows, columns=columns), **options)
 
 
 @pytest.fixture(scope="session")
 def of_events(find):
-    """Findings for rows of user, time, channel and revenue."""
+    """The analysis of rows of user, time, channel and revenue."""
     columns = ["user_id", "timestamp", "channel", "revenue"]
     return lambda rows, **options: find(pd.DataFrame(rows, columns=columns), **options)
 
@@ -49,7 +48,8 @@ def project(find, shop):
     """The last of three stored windows of 20 days, the first of which it does not overlap."""
     days = [("2026-01-01", "2026-01-20"), ("2026-01-11", "2026-01-30"), ("2026-01-21", "2026-02-09")]
     windows = [find(shop.events, None, *window, models="markov") for window in days]
-    return replace(windows[-1], history=pa.concat_tables(window.credit for window in windows))
+    windows[-1].history = pa.concat_tables(window.credit for window in windows)
+    return windows[-1]
 
 
 @pytest.fixture(scope="session")

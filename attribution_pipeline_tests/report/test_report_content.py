@@ -1,10 +1,11 @@
 import re
-from dataclasses import replace
+from copy import copy
 from datetime import date, timedelta
 
 import pyarrow.compute as pc
 import pytest
 
+from attribution_pipeline.analysis.stages import Analysis
 from attribution_pipeline.report.chain_graph import channel_graph
 from attribution_pipeline.report.content import Content
 from attribution_pipeline.report.journey_facts import top_paths
@@ -15,20 +16,20 @@ from attribution_pipeline.settings.sections import MODELS
 PATHS = [("A > B > B > C", 4, 40, 0), ("A", 1, 100, 9), ("B > A", 2, 6, 2), ("C > C", 0, 0, 5)]
 
 
-def leads(findings):
-    return [point.lead for point in Content(findings).points["conversions"]]
+def leads(analysis):
+    return [point.lead for point in Content(analysis).points["conversions"]]
 
 
-def body(findings):
-    return re.search("<main>.*</main>", render_page(findings), re.DOTALL)[0]
+def body(analysis):
+    return re.search("<main>.*</main>", render_page(analysis), re.DOTALL)[0]
 
 
 def test_only_a_change_beyond_chance_is_called_out(of_paths):
-    def findings(scale):
+    def analysis(scale):
         return of_paths([("A > B", 30 * scale, 0, 0), ("B > A", 25 * scale, 0, 0)])
 
-    assert leads(findings(1))[1:] == ["No channel's credit clearly differs between Markov and last touch."]
-    assert leads(findings(1000))[1:] == [
+    assert leads(analysis(1))[1:] == ["No channel's credit clearly differs between Markov and last touch."]
+    assert leads(analysis(1000))[1:] == [
         "Against Markov, last touch under-credits A.",
         "Against Markov, last touch over-credits B.",
     ]
@@ -76,7 +77,7 @@ def test_time_to_conversion_counts_from_the_first_touch(of_events):
 
 @pytest.mark.parametrize("order", [1, 3])
 def test_the_graph_groups_states_by_their_last_channel(of_paths, order):
-    graph = channel_graph(of_paths(PATHS, order=order).attribution.chain, ["a"], most=1)
+    graph = channel_graph(of_paths(PATHS, order=order).chain, ["a"], most=1)
     assert (graph.keys, graph.folded) == (["a", OTHER], 2)
     counts = [[14, 9, 0, 0], [0, 4, 3, 11], [4, 13, 4, 5]]
     assert graph.chances.tolist() == [[count / sum(row) for count in row] for row in counts]
@@ -87,18 +88,21 @@ def test_windows_of_different_lengths_are_compared_per_day(of_events):
     rows = [(f"u{n}", f"{day + timedelta(n // 50)} 10:00", "A", 1) for n in range(50 * 6)]
     rows += [(f"v{n}", "2026-01-06 10:00", "B", 1) for n in range(300)] + [("w", "2026-01-01 10:00", "B", 1)]
     history = of_events(rows, last="2026-01-02", models="markov").credit
-    findings = replace(of_events(rows, first="2026-01-03", models="markov"), history=history)
-    changes = {row["channel"]: row["conversions"] for row in Content(findings).trend.comparison["rows"]}
+    analysis = of_events(rows, first="2026-01-03", models="markov")
+    analysis.history = history
+    changes = {row["channel"]: row["conversions"] for row in Content(analysis).trend.comparison["rows"]}
     assert {name: (it["before"], it["now"], it["is_clear"]) for name, it in changes.items()} == {
         "A": (pytest.approx(50), pytest.approx(50), False),
         "B": (pytest.approx(0.5), pytest.approx(75), True),
     }
-    section = body(findings).partition('id="change-table"')[2]
+    section = body(analysis).partition('id="change-table"')[2]
     assert (section.count('class="up"'), section.count('class="down"')) == (4, 0)
 
 
 def test_a_project_with_no_history_yet(project):
-    assert "no change to show yet" in body(replace(project, history=project.history.slice(0, 0)))
+    new = copy(project)
+    new.history = project.history.slice(0, 0)
+    assert "no change to show yet" in body(new)
 
 
 def test_excess_credit_is_flagged_in_every_part(overcredited):
@@ -108,9 +112,9 @@ def test_excess_credit_is_flagged_in_every_part(overcredited):
 
 @pytest.mark.parametrize("model", MODELS)
 def test_any_model_can_be_the_only_one(sample, model):
-    settings = sample.attribution.settings
+    settings = sample.settings
     settings = settings.model_copy(update={"model": settings.model.model_copy(update={"models": (model,)})})
-    text = body(replace(sample, attribution=replace(sample.attribution, settings=settings)))
+    text = body(Analysis(sample.evidence, settings))
     assert "gets the most credit" in text
     assert ('id="markov"' in text) == model.startswith("markov")
 
@@ -134,6 +138,6 @@ def test_large_input_has_its_orders_scored_only_on_request(of_paths, monkeypatch
 
 
 def test_the_page_names_files_without_their_folders(of_paths):
-    findings = of_paths(PATHS)
-    findings.attribution.evidence.readings[0].name = "/exports/private/paths.csv"
-    assert re.findall(r"Read (\S*paths\.csv)", body(findings)) == ["paths.csv"]
+    analysis = of_paths(PATHS)
+    analysis.evidence.readings[0].name = "/exports/private/paths.csv"
+    assert re.findall(r"Read (\S*paths\.csv)", body(analysis)) == ["paths.csv"]

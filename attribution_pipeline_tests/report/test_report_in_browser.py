@@ -11,8 +11,8 @@ def visit(browser, tmp_path):
         page.on(event, lambda it: trouble.append(str(it)))
     page.on("request", lambda it: it.url == file.as_uri() or trouble.append(it.url))
 
-    def opened(findings, width=1240):
-        file.write_bytes(render_page(findings).encode())
+    def opened(analysis, width=1240):
+        file.write_bytes(render_page(analysis).encode())
         page.set_viewport_size({"width": width, "height": 900})
         page.goto(file.as_uri())
         page.wait_for_selector("body[data-drawn]")
@@ -64,7 +64,7 @@ def test_the_drawn_numbers_are_the_credit_table_and_follow_the_switch_and_the_so
         assert traces(page, "effects")[0]["x"] == list(markov[effect][names])
         shares = 100 * credit[measure] / markov[measure].sum()
         (display,) = (row[1:] for row in shown(page, "#model-table") if row[0] == "Display")
-        expected = [shares[model, "Display"] for model in sample.attribution.models]
+        expected = [shares[model, "Display"] for model in sample.models]
         assert [*map(number, display)] == pytest.approx(expected, abs=0.051)
 
     heat = traces(page, "transitions")[0]["z"]

@@ -24,8 +24,8 @@ def paths(tmp_path):
     return str(file)
 
 
-def chart(findings):
-    svg = b64decode(chart_markdown(findings.credit).partition("base64,")[2][:-1])
+def chart(analysis):
+    svg = b64decode(chart_markdown(analysis.credit).partition("base64,")[2][:-1])
     return [text.text for text in ElementTree.fromstring(svg).findall(".//{*}text")]
 
 
