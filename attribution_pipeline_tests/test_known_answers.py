@@ -61,7 +61,7 @@ def test_case(case, tmp_path, monkeypatch):
 @pytest.mark.parametrize("case", IN_PROJECTS, ids=lambda case: case["name"])
 def test_case_in_a_project_whose_files_arrive_one_by_one(case, tmp_path):
     options = report.make_context("report", list(case["args"])).params
-    roles = {"events": options["files"], "conversions": options["conversions"], "spend": options["spend"]}
+    roles = {role: options[role] for role in ("events", "conversions", "spend")}
     settings = {"input": {role: [role] for role, names in roles.items() if names}, "channels": {}}
     settings["channels"]["by"] = options["by"] or "channel"
     for name, value in parse_assignments(options["assignments"]).items():

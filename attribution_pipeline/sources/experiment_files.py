@@ -35,7 +35,7 @@ def read_experiments(db: Database, source: Source) -> tuple[pa.Table, Reading]:
     rows = db.sql(f"SELECT rowid, channel, {', '.join(selected)} FROM {loader.table} ORDER BY rowid")
     tests = rows.to_arrow_table().to_pylist()
     db.execute(f"DROP TABLE {loader.table}")
-    lines = source.sheet.locate([test["rowid"] for test in tests])
+    lines = source.sheet.locate([test["rowid"] for test in tests]) if tests else []
     loader.reading.roles = {name: column.name for name, column in columns.items()}
     typed_rows.describe(source, loader.reading, days.note, numbers.note)
     placed = [test | {"file": source.name, "line": line} for test, line in zip(tests, lines, strict=True)]

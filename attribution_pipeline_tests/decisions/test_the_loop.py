@@ -185,3 +185,8 @@ def test_a_backfill_builds_the_days_that_a_later_test_needs(folder):
     (folder / "experiments/tests.csv").write_text(FIRM_TEST.replace("01-15", "01-20"))
     build(as_project(folder), ends=[date(2026, 1, 18)])
     assert query(folder, "FROM budget_plan WHERE evidence = 'test'").channel.tolist() == ["Display"]
+
+
+def test_a_list_with_no_tests_yet_changes_nothing(folder):
+    untested = attribute("events", spend="spend").plan.set_index("channel")
+    pd.testing.assert_frame_equal(plan_with(folder, HEADER), untested)

@@ -13,7 +13,7 @@ import pytest
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.settings import Settings
 from attribution_pipeline.sources import open_source
-from attribution_pipeline.sources.formats import packing, workbook
+from attribution_pipeline.sources.formats import packing, spreadsheets
 
 CSV = b"user_id,timestamp,channel,revenue\nu,2026-03-01 09:00,A,2.5\n"
 RECORD = {"user_id": "u", "timestamp": "2026-03-01 09:00", "channel": "A", "revenue": 2.5}
@@ -110,7 +110,7 @@ def test_an_archive_that_cannot_be_read_whole(read, message):
 
 @pytest.mark.parametrize("packer", ["zip", "bz2"])
 def test_the_limits_hold_for_what_is_unpacked(read, monkeypatch, packer):
-    monkeypatch.setattr(workbook, "MAX_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr(spreadsheets, "MAX_UNPACKED_BYTES", 1000)
     with pytest.raises(InputError, match=r"^file\.csv unpacks to more than the limit of 1 GB"):
         read(PACKERS[packer](xlsx()))
     monkeypatch.setattr(packing, "MAX_UNPACKED_BYTES", 1000)

@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 
 from attribution_pipeline.core.errors import InputError
-from attribution_pipeline.sources.formats import workbook
+from attribution_pipeline.sources.formats import spreadsheets
 
 HEADER = "user_id,timestamp,channel,conversion,revenue\n"
 GOOD = "u,2026-03-01 09:00,A,1,2.5\n"
@@ -109,7 +109,7 @@ def test_the_limits_on_a_workbook(read, tmp_path, monkeypatch):
     book.save(tmp_path / "sparse.xlsx")
     with pytest.raises(InputError, match="limit of 100,000,000 cells"):
         read(tmp_path / "sparse.xlsx")
-    monkeypatch.setattr(workbook, "MAX_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr(spreadsheets, "MAX_UNPACKED_BYTES", 1000)
     with zipfile.ZipFile(tmp_path / "large.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", " " * 2000)
     with pytest.raises(InputError, match="unpacks to more than the limit"):
