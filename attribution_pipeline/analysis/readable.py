@@ -101,6 +101,8 @@ def plan(analysis: Analysis) -> pa.Table:
     if not (spend := analysis.evidence.spend).is_any:
         remedy = "Give each channel's spend with --spend, or with input.spend in the settings."
         raise InputError(f"A plan needs spend, and these days have none. {spend.problem or remedy}")
+    if analysis.evidence.coverage and not analysis.settings.model.wants_timing:
+        raise InputError("A plan needs the model incremental. Add it to model.models, or leave that unset.")
     return analysis.budget_plan
 
 

@@ -8,6 +8,7 @@ import click
 
 if TYPE_CHECKING:
     from attribution_pipeline.analysis.stages import Analysis
+    from attribution_pipeline.cli.output import Answer
 
 _SHARED = [
     click.argument("events", nargs=-1, metavar="FILE..."),
@@ -31,6 +32,9 @@ _SHARED = [
         "--spend", multiple=True, metavar="FILE", help="Spend by channel, for ROAS, CPA and a plan."
     ),
     click.option("--experiments", multiple=True, metavar="FILE", help="Lift tests, a row for each."),
+    click.option(
+        "--without", metavar="A,B", help="Show what is lost if these channels are removed together."
+    ),
     click.option("--ledger", is_flag=True, help="Also export credit per conversion, which holds user ids."),
     click.option(
         "--format", "style", type=click.Choice(["table", "csv", "json"]), default="table", help="Of stdout."
@@ -46,13 +50,11 @@ def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
 
 @click.command()
 @_shared_options
-@click.option("--without", metavar="A,B", help="Show what is lost if these channels are removed together.")
-def report(without: str | None, **options: Any) -> None:
+def report(**options: Any) -> None:
     """Credit channels from event logs, path tables or a project's folder."""
-    from attribution_pipeline.cli.output import credit, lost_without, show
+    from attribution_pipeline.cli.output import credit
 
-    answer = credit if without is None else lost_without(without)
-    show(_analysis(options), options["style"], answer, options["out"], options["ledger"])
+    _show(credit, options)
 
 
 @click.command()
@@ -60,9 +62,16 @@ def report(without: str | None, **options: Any) -> None:
 @click.option("--max-change", metavar="SHARE", help="How far a channel's spend may move.  [default: 20%]")
 def plan(**options: Any) -> None:
     """Say what budget to move and what to test next, from logs, spend and lift tests."""
-    from attribution_pipeline.cli.output import budget_plan, show
+    from attribution_pipeline.cli.output import budget_plan
 
-    show(_analysis(options), options["style"], budget_plan, options["out"], options["ledger"])
+    _show(budget_plan, options | {"models": options["models"] and f"{options['models']},incremental"})
+
+
+def _show(answer: Callable[["Analysis"], "Answer"], options: Mapping[str, Any]) -> None:
+    from attribution_pipeline.cli.output import lost_without, show
+
+    answer = answer if options["without"] is None else lost_without(options["without"])
+    show(_analysis(options), options["style"], answer, options["out"], options["ledger"])
 
 
 def _analysis(options: Mapping[str, Any]) -> "Analysis":

@@ -16,11 +16,14 @@ def advice(plan: pa.Table) -> list[str]:
     """What to move, what that should bring, how firm it is, and what to test next."""
     if not (rows := plan.to_pylist()):
         return ["No channel has spend on these days, so there is no budget to plan."]
-    partial = [row["channel"] for row in rows if row["spend_is_partial"]]
-    held = [
-        f"Only part of the spend of {_some(partial)} is known, so it is not moved and no test of it counts."
-    ] * bool(partial)
-    return [*_moves(rows), *held, *_next_test(sorted(rows, key=lambda row: row["test_rank"]))]
+    return [*_moves(rows), *_unknowns(rows), *_next_test(sorted(rows, key=lambda row: row["test_rank"]))]
+
+
+def _unknowns(rows: list[_Row]) -> Iterator[str]:
+    if partial := [row["channel"] for row in rows if row["spend_is_partial"]]:
+        yield f"Only part of the spend of {_some(partial)} is known, so it is not moved and no test counts."
+    if unlogged := [row["channel"] for row in rows if not row["is_logged"] and row["evidence"] == LOGS]:
+        yield f"No journey has {_some(unlogged)}, so only a test can tell whether to move that spend."
 
 
 def _moves(rows: list[_Row]) -> Iterator[str]:

@@ -18,7 +18,8 @@ from attribution_pipeline.models.estimate import at_most
 EFFECTS_SCHEMA = pa.schema(
     {"channel": pa.string(), "channel_key": pa.string()}
     | numbers("spend", *with_bounds("conversions", "revenue"))
-    | {"evidence": pa.string(), "sought_out": pa.bool_(), "spend_is_partial": pa.bool_()}
+    | {"evidence": pa.string()}
+    | dict.fromkeys(("sought_out", "is_logged", "spend_is_partial"), pa.bool_())
     | numbers("revenue_per_conversion", "window_days", "orders_per_buyer")
     | {"conversions_quantiles": pa.list_(pa.float64())}
 )
@@ -61,6 +62,7 @@ def incremental_effects(
         **dict(zip(with_bounds("conversions", "revenue"), [*conversions, *revenue], strict=True)),
         "evidence": [*(TEST if tested else LOGS for tested in is_tested), None],
         "sought_out": [*(prior.sought_out >= _SOUGHT_OUT).tolist(), None],
+        "is_logged": [*prior.is_logged.tolist(), None],
         "spend_is_partial": [*(key in partly_known for key in keys), None],
         "revenue_per_conversion": [*prior.value.tolist(), None],
         "window_days": [None if window is None else len(window)] * (len(keys) + 1),

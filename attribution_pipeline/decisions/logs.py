@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from attribution_pipeline.core.arrays import Floats, ratio
+from attribution_pipeline.core.arrays import Bools, Floats, ratio
 from attribution_pipeline.models import time_to_event
 from attribution_pipeline.models.timing.intent import sought_out
 
@@ -58,6 +58,8 @@ class Guess:
     value_sd: Floats
     """As a share of the value."""
     sought_out: Floats
+    is_logged: Bools
+    """Whether any path has the channel."""
 
 
 def guess(logs: Logs, keys: Sequence[str], spend: Floats) -> Guess:
@@ -78,7 +80,10 @@ def guess(logs: Logs, keys: Sequence[str], spend: Floats) -> Guess:
     log_sd = np.interp(sought, [0, 1], [_LOG_SD, _SOUGHT_OUT_LOG_SD])
     log_sd = np.sqrt(log_sd**2 + 1 / (1 + np.minimum(centre, touched)))
     # Order values are taken to vary by as much as their mean.
-    return Guess(centre, log_sd, (revenue + _LIKE_OTHER_VALUES * usual) / orders, orders**-0.5, sought)
+    is_logged = np.isin(keys, logs.channels)
+    return Guess(
+        centre, log_sd, (revenue + _LIKE_OTHER_VALUES * usual) / orders, orders**-0.5, sought, is_logged
+    )
 
 
 def _blend(credit: Floats, spend: Floats, touched: Floats, weight: float, total: float) -> Floats:

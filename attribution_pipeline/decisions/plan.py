@@ -24,10 +24,16 @@ PLAN_SCHEMA = pa.schema(
     | numbers("spend", "proposed_spend", *(f"incremental_{name}" for name in _AMOUNTS))
     | {"evidence": pa.string(), "test_rank": pa.int32(), "test_worthwhile": pa.bool_()}
     | numbers(*_DESIGN, "conversions_change", "revenue_change", *_PLAN_CHANGES)
-    | {"fixed": pa.bool_(), "spend_is_partial": pa.bool_(), "channel_key": pa.string()}
+    | {
+        "fixed": pa.bool_(),
+        "is_logged": pa.bool_(),
+        "spend_is_partial": pa.bool_(),
+        "channel_key": pa.string(),
+    }
 )
 _CAUTION = 2
 """How many of the belief's quantiles from its median a return is taken: the 31st and 69th percentiles."""
+_LAST = 1000
 
 
 def check_plan_channels(plan: Plan, channels: Iterable[str]) -> None:
@@ -52,16 +58,19 @@ def budget_plan(effects: pa.Table, plan: Plan) -> pa.Table:
     bounds[:, floats(paid, "spend_is_partial") > 0] = 1
     total = float(np.clip(total, *(bounds @ spend)))
     returns = quantiles * ((value if plan.maximize == "revenue" else 1) / spend)[:, None]
+    gain, loss = returns[:, MEDIAN - _CAUTION], returns[:, MEDIAN + _CAUTION]
     # Orders follow a sought-out channel whatever it does, so only a test can earn it more money.
     trusted = is_tested | (floats(paid, "sought_out") == 0)
+    # Logs say nothing of a channel that is not in them, so it is the last to get or to give.
+    is_known = is_tested | (floats(paid, "is_logged") > 0)
     scale = multipliers(
-        spend, returns[:, MEDIAN - _CAUTION] * trusted, returns[:, MEDIAN + _CAUTION], bounds, total
+        spend, gain * trusted * is_known, np.where(is_known, loss, _LAST * loss.max()), bounds, total
     )
     fixed = bounds[0] == bounds[1]
     columns = {
         **{
             name: paid[name].to_pylist()
-            for name in ("channel", "channel_key", "spend", "evidence", "spend_is_partial")
+            for name in ("channel", "channel_key", "spend", "evidence", "is_logged", "spend_is_partial")
         },
         **{f"incremental_{name}": paid[name].to_pylist() for name in _AMOUNTS},
         "proposed_spend": spend * scale,

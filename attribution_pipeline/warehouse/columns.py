@@ -73,6 +73,7 @@ _MEANINGS = {name: text for name, (_, text) in LOG_COLUMNS.items()} | {
     "standard_error": "The standard error of the test's result.",
     "evidence": "Whether the effect rests on a test, or on logs alone.",
     "sought_out": "People come to this channel by themselves, so logs flatter it.",
+    "is_logged": "Some journey has the channel. If none has, only a test can support a move.",
     "spend_is_partial": "Some of its spend is unknown, so it is not moved and its tests do not count.",
     "revenue_per_conversion": "The mean value of the channel's orders.",
     "window_days": "The window's length.",

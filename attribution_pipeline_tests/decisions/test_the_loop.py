@@ -190,3 +190,19 @@ def test_a_backfill_builds_the_days_that_a_later_test_needs(folder):
 def test_a_list_with_no_tests_yet_changes_nothing(folder):
     untested = attribute("events", spend="spend").plan.set_index("channel")
     pd.testing.assert_frame_equal(plan_with(folder, HEADER), untested)
+
+
+def test_spend_that_the_logs_know_nothing_of_moves_only_if_it_must():
+    paths = pd.DataFrame({"path": ["A > B", "B"], "conversions": [300, 200], "non_conversions": [5000, 4000]})
+    spend = pd.DataFrame({"channel": ["A", "B", "TV"], "spend": [1000, 300, 2000]})
+    plans = (
+        attribute(paths, spend=spend, settings={"plan.total_change": it}).plan for it in (0, -0.05, -0.1)
+    )
+    assert [it.set_index("channel").proposed_spend["TV"] for it in plans] == pytest.approx([2000, 2000, 1930])
+
+
+def test_a_choice_of_models_never_gives_another_plan(folder):
+    arguments = ["plan", "events", "--spend", "spend"]
+    assert command(*arguments, "--models", "markov").stdout == command(*arguments).stdout
+    with pytest.raises(InputError, match="needs the model incremental"):
+        print(attribute("events", spend="spend", models="markov").plan)

@@ -20,6 +20,8 @@ from attribution_pipeline.report.plan_grid import plan_advice
 
 
 def describe_plan(recipes: Recipes, last: date) -> dict[str, Any]:
+    if not recipes.settings.model.wants_timing:
+        return {"advice": "There is no plan, since model.models leaves out incremental."}
     plan = recipes.store.read("budget_plan", [last]).select(decisions.PLAN_SCHEMA.names)
     return {"advice": Markdown("\n\n".join(map(escape_markdown, plan_advice(without_urls(plan)))))}
 

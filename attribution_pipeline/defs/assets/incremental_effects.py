@@ -32,11 +32,11 @@ from attribution_pipeline.pipeline.stored_analysis import each_window
         Dep(journeys, WINDOW),
         Dep(channel_spend, WINDOW),
     ],
-    also_depends_on=lambda recipes, last: has_undated_spend(recipes),
+    also_depends_on=lambda recipes, last: (has_undated_spend(recipes), recipes.settings.model.wants_timing),
     preview=Preview(["channel", "conversions", "conversions_low", "conversions_high", "evidence"]),
 )
 def incremental_effects(stored: Stored, ends: list[date]) -> Iterator[tuple[pa.Table]]:
     """One row per window and channel with spend: what would be lost without it, by the logs and the tests."""
-    if not stored.recipes.spend_days:
+    if not (stored.recipes.spend_days and stored.settings.model.wants_timing):
         return ((decisions.EFFECTS_SCHEMA.empty_table(),) for _ in ends)
     return each_window(stored, ends, attrgetter("incremental_effects"))
