@@ -66,7 +66,11 @@ def credit(world: World, users: int, seed: int) -> pd.DataFrame:
     }
     spend = pd.DataFrame({"channel": CHANNELS, "spend": np.bincount(channel, minlength=len(CHANNELS))})
     # The timing model has another truth, and a benchmark of its own.
-    models = [it for it in MODELS if it != "time_to_event" and (world.order > 1 or it != "markov_state_mean")]
+    models = [
+        it
+        for it in MODELS
+        if it not in ("time_to_event", "incremental") and (world.order > 1 or it != "markov_state_mean")
+    ]
     result = attribute(pd.DataFrame(events), world.order, models, users == USERS, spend=spend)
     return result.credit.set_index(["model", "channel"])
 

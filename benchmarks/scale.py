@@ -5,6 +5,7 @@ python benchmarks/scale.py [parts] [limit] [cluster] [--events 10000000]
 
 import argparse
 import shutil
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,16 +13,34 @@ from tempfile import TemporaryDirectory
 from inputs import FIRST_DAY, write_log
 from measuring import ATTRIBUTION, Cost, heading, in_turns, row, run
 
-from attribution_pipeline.settings.sections import MODELS, TIME_TO_EVENT
+from attribution_pipeline.core.sql import connect, literal
+from attribution_pipeline.settings.sections import INCREMENTAL, MODELS, TIME_TO_EVENT
 
 
 def parts(folder: Path, events: int) -> None:
-    report = [*ATTRIBUTION, "report", write_log(folder / "events.csv", events), "--format", "json"]
-    untimed = ",".join(model for model in MODELS if model not in (TIME_TO_EVENT, "markov_state_mean"))
-    options = [[], ["--no-intervals"], ["--models", untimed]]
-    whole, *others = in_turns(3, *(partial(run, report + it) for it in options))
+    log, spend, tests = write_log(folder / "events.csv", events), folder / "spend.csv", folder / "tests.csv"
+    with connect() as db:
+        daily = f"SELECT timestamp::DATE AS date, channel, count(*) AS spend FROM {literal(log)} WHERE conversion = 0"
+        db.execute(f"COPY ({daily} GROUP BY ALL) TO {literal(spend)}")
+        result = "sum(spend) / 100 AS incremental_conversions, sum(spend) / 500 AS standard_error"
+        test = f'SELECT channel, min(date) AS start, max(date) AS "end", {result} FROM {literal(spend)}'
+        db.execute(f"COPY ({test} GROUP BY ALL ORDER BY ALL LIMIT 3) TO {literal(tests)}")
+
+    def command(*options: object, name: str = "report", without: tuple[str, ...] = ()) -> Callable[[], Cost]:
+        models = ",".join(model for model in MODELS if model not in (*without, "markov_state_mean"))
+        return partial(
+            run, [*ATTRIBUTION, name, log, "--spend", spend, "--format", "json", "--models", models, *options]
+        )
+
+    timed = command(without=(INCREMENTAL,))
+    pairs = {
+        "Intervals": (command(), command("--no-intervals")),
+        TIME_TO_EVENT: (timed, command(without=(INCREMENTAL, TIME_TO_EVENT))),
+        "incremental, three tests and the plan": (command("--experiments", tests, name="plan"), timed),
+    }
     heading(f"Part of a report on {events:,} events", "With", "Without", "Adds")
-    for label, without in zip(("Intervals", TIME_TO_EVENT), others, strict=True):
+    for label, pair in pairs.items():
+        whole, without = in_turns(3, *pair)
         row(label, whole, without, f"{whole.seconds / without.seconds - 1:.0%}")
 
 
