@@ -20,8 +20,8 @@ from attribution_pipeline.settings.sections import INCREMENTAL, MODELS, TIME_TO_
 def parts(folder: Path, events: int) -> None:
     log, spend, tests = write_log(folder / "events.csv", events), folder / "spend.csv", folder / "tests.csv"
     with connect() as db:
-        daily = f"SELECT timestamp::DATE AS date, channel, count(*) AS spend FROM {literal(log)} WHERE conversion = 0"
-        db.execute(f"COPY ({daily} GROUP BY ALL) TO {literal(spend)}")
+        daily = f"SELECT timestamp::DATE AS date, channel, count(*) AS spend FROM {literal(log)}"
+        db.execute(f"COPY ({daily} WHERE conversion = 0 GROUP BY ALL) TO {literal(spend)}")
         result = "sum(spend) / 100 AS incremental_conversions, sum(spend) / 500 AS standard_error"
         test = f'SELECT channel, min(date) AS start, max(date) AS "end", {result} FROM {literal(spend)}'
         db.execute(f"COPY ({test} GROUP BY ALL ORDER BY ALL LIMIT 3) TO {literal(tests)}")
