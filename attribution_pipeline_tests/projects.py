@@ -1,8 +1,10 @@
 """Small projects for the tests, and ways to build and to read them."""
 
 import random
+import shutil
 from datetime import date, datetime, timedelta
 from pathlib import Path
+from tempfile import mkdtemp
 
 import duckdb
 import pandas as pd
@@ -15,6 +17,7 @@ from attribution_pipeline.pipeline.building import Pipeline, Scope
 from attribution_pipeline.settings.template import as_toml
 from attribution_pipeline.warehouse.project import Project
 
+QUICK = {"model": {"models": ["markov"], "intervals": False}}
 TABLES = [table for asset in ASSETS for table in asset.tables]
 HEADER = "user_id,device_id,timestamp,channel,conversion,revenue,conversion_id\n"
 # Berlin's clocks go forward on 29 March 2026.
@@ -82,6 +85,19 @@ def build(folder, accept_removals=False, **scope):
                 assert not pipeline.build(asset, step, print).failed
                 built[asset.name] = step.days
     return built
+
+
+def rebuilt(folder, **scope):
+    """The tables that the same files and settings give in a new warehouse."""
+    clean = Path(mkdtemp(dir=folder.parent))
+    shutil.copytree(folder, clean, ignore=shutil.ignore_patterns("warehouse"), dirs_exist_ok=True)
+    build(clean, **scope)
+    return snapshot(clean)
+
+
+def from_here_on(*names):
+    """These assets, and all that read them however indirectly."""
+    return {asset.name for asset in ASSETS if {it.name for it in (asset, *asset.ancestors)} & {*names}}
 
 
 def command(*arguments, code=0):

@@ -1,5 +1,6 @@
 """What each partition is built from. Its stamp is a hash of that, so a stored one is stale if they differ."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from datetime import date
 from functools import cache, cached_property
@@ -121,7 +122,10 @@ class Recipes:
 
     @cached_property
     def _data_days(self) -> DataDays:
-        return DataDays.of(self.inputs.events.files)
+        """A stray row must not make a window look covered, or final."""
+        days, usual = DataDays.of(self.inputs.events.files), self.usual_days or Window(date.min, date.max)
+        sales = Counter({day: count for day, count in days.sales.items() if day in usual})
+        return DataDays(between(days.touched, usual), sales)
 
     def _filled(self, asset: Asset) -> list[date]:
         return asset.partitions.filled(self)

@@ -74,7 +74,7 @@ def window_analysis(pipeline: Pipeline, last: date) -> Iterator[StoredAnalysis]:
 def range_analysis(
     folder: Path, assets: Sequence[Asset], overrides: Mapping[str, Any], first: date | None, last: date | None
 ) -> Analysis:
-    """An open side reaches to the edge of the stored days."""
+    """An open side reaches to the edge of the stored days, less any strays."""
     pipeline, settings = Pipeline(Project.open(folder), assets), Project.open(folder, overrides).settings
     free = {"model": settings.model, "compute": settings.compute}
     if pipeline.project.settings.model_copy(update=free).model_dump() != settings.model_dump():
@@ -90,7 +90,9 @@ def range_analysis(
         raise InputError(
             f"{pipeline.project.folder} has no stored journeys yet. Run `attribution refresh` first."
         )
-    window = choose_window(data_window(pipeline.recipes.inputs.events.files), first, last)
+    files = pipeline.recipes.inputs.events.files
+    usual = pipeline.recipes.usual_days or data_window(files)
+    window = choose_window(usual, first, last)
     with _reading(pipeline) as stored:
         notes, history = _caveats(pipeline, stored, window), history_until(stored, window.last)
     with _reading(Pipeline(replace(pipeline.project, settings=settings), assets)) as stored:
@@ -99,7 +101,7 @@ def range_analysis(
         analysis = Analysis(
             stored.evidence(window, paths, stored.spellings(window), timing), settings
         ).checked()
-    analysis.history, analysis.notes = history, [*notes, *analysis.notes]
+    analysis.history, analysis.notes = history, [*notes, *stray_days(files, usual), *analysis.notes]
     return analysis
 
 

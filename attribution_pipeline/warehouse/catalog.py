@@ -63,8 +63,9 @@ def _views(store: Store) -> dict[str, str]:
 def _create(catalog: Path, views: Mapping[str, str]) -> list[str]:
     """Returns the names that the analyst's own tables and views have taken."""
     with connect() as db:
-        # This older format opens in every DuckDB since 1.0.
-        db.execute(f"ATTACH {literal(catalog)} AS attribution (STORAGE_VERSION 'v1.0.0'); USE attribution")
+        # This older format opens in every DuckDB since 1.0. A file that exists keeps the one it has.
+        options = "" if catalog.exists() else "(STORAGE_VERSION 'v1.0.0')"
+        db.execute(f"ATTACH {literal(catalog)} AS attribution {options}; USE attribution")
         own = db.execute(
             "SELECT lower(table_name) FROM duckdb_tables() WHERE schema_name = 'main' UNION "
             "SELECT lower(view_name) FROM duckdb_views() WHERE schema_name = 'main' AND NOT internal "

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import fields, replace
 from importlib.resources import files
 from typing import Any
@@ -12,7 +13,7 @@ import pyarrow.parquet as pq
 
 from attribution_pipeline.events.log import LOG_SCHEMA
 from attribution_pipeline.sources.tables import SPEND_KEYS, SPEND_SCHEMA, Reading
-from attribution_pipeline.warehouse.atomic import read_json, replacing
+from attribution_pipeline.warehouse.atomic import read_json, replacing, write_json
 from attribution_pipeline.warehouse.input_files import FileSet, InputFile, InputRecord
 from attribution_pipeline.warehouse.store import Recipe, Store, with_columns
 
@@ -24,7 +25,9 @@ def _from_format_1(store: Store) -> None:
 
     The stored figures stay as they are until a refresh builds them anew.
     """
-    store.root.chmod(0o700)
+    with suppress(PermissionError):  # Only its owner may.
+        store.root.chmod(0o700)
+    _note_kept_versions(store)
     if not InputRecord.exists(store.root):
         InputRecord(_file_set(store, "raw_events"), _file_set(store, "channel_spend")).save(store.root)
     record = InputRecord.load(store.root)
@@ -35,6 +38,13 @@ def _from_format_1(store: Store) -> None:
         store.conform(name)
     _rename_refunds(store)
     _extend_dagster_settings(store)
+
+
+def _note_kept_versions(store: Store) -> None:
+    """Of a version that a killed refresh copied, only the cache knows the name and the role."""
+    for cached in map(read_json, sorted(store.root.glob("files/*.json"))):
+        if (folder := store.root / "history" / cached["content"]).exists():
+            write_json(folder.with_suffix(".json"), {key: cached[key] for key in ("name", "role", "content")})
 
 
 def _file_set(store: Store, table: str) -> FileSet:

@@ -153,8 +153,8 @@ class Project:
 
     def _remove_leftovers(self) -> None:
         remove_abandoned(self.settings.compute.scratch_dir or Path(gettempdir()))
-        for pattern in ("files/draft-*", "history/*/draft-*", "tables/*/draft-*"):
-            for draft in self.warehouse.glob(pattern):
+        for folder in ("files", "history", "history/*", "tables/*", "reports"):
+            for draft in self.warehouse.glob(f"{folder}/draft-*"):
                 draft.unlink()
 
     def _lock(self) -> FileLock:

@@ -17,29 +17,16 @@ from attribution_pipeline_tests.projects import (
     configure,
     day,
     events_of,
+    from_here_on,
     make_project,
     query,
+    rebuilt,
     snapshot,
 )
 
 SPEND = "date,channel,spend\n" + "".join(
     f"{day(n)},{it},{n + 3}\n" for n in range(11) for it in ("EMAIL", "TV")
 )
-FROM_JOURNEYS_ON = {"journeys", "paths", "model_evaluation", "time_to_event"}
-FROM_COUNTS_ON = {
-    "transition_counts",
-    "markov_model",
-    "removal_effects",
-    "conversion_credit",
-    "attribution_report",
-}
-
-
-def rebuilt(folder, **options):
-    clean = folder.with_name(f"clean-{random.random()}")
-    shutil.copytree(folder, clean, ignore=shutil.ignore_patterns("warehouse"))
-    build(clean, **options)
-    return snapshot(clean)
 
 
 @pytest.mark.parametrize(
@@ -64,7 +51,7 @@ def test_late_files_in_any_order_equal_one_backfill_and_a_report_on_each_window(
         build(folder)
 
     stored = snapshot(folder)
-    assert_same_tables(stored, rebuilt(folder, backfill=Window(day(2), day(10))))
+    assert_same_tables(stored, rebuilt(folder, ends=Window(day(2), day(10)).days()))
     report = stored["attribution_report"]
     assert report.window_end.nunique() == 9
     assert report.roas.notna().any()
@@ -100,10 +87,22 @@ def folder(built, tmp_path):
     return tmp_path / "project"
 
 
-def test_renaming_or_touching_a_file_changes_nothing(folder):
+def test_touching_a_file_changes_nothing_and_renaming_one_only_the_page(folder):
     (folder / "events" / f"{day(1)}.csv").touch()
-    (folder / "events" / f"{day(0)}.csv").rename(folder / "events" / "zzz.csv")
     assert build(folder) == {}
+    (folder / "events" / f"{day(0)}.csv").rename(folder / "events" / "zzz.csv")
+    assert build(folder) == {"latest_report": [day(5)]}
+
+
+def test_a_renamed_file_has_its_new_name_in_the_views(tmp_path):
+    configure(tmp_path, input={"on_bad_rows": "quarantine"})
+    add_file(tmp_path, "old.csv", events_of(day(2)) + "u1,d1,soon,Email,0,,\n")
+    build(tmp_path)
+    (tmp_path / "events/old.csv").rename(tmp_path / "events/new.csv")
+    build(tmp_path)
+    assert query(tmp_path, "FROM quarantine").file.tolist() == ["events/new.csv"]
+    inputs = query(tmp_path, "FROM partitions WHERE table_name = 'raw_events'").inputs
+    assert inputs.tolist() == ["events/new.csv"]
 
 
 def test_a_late_file_rebuilds_only_what_reads_its_day(tmp_path):
@@ -122,10 +121,13 @@ def test_a_late_file_rebuilds_only_what_reads_its_day(tmp_path):
 @pytest.mark.parametrize(
     ("change", "assets"),
     [
-        ({"model": {"order": 2}}, FROM_COUNTS_ON),
-        ({"model": {"half_life_days": 1}}, {"conversion_credit", "attribution_report"}),
-        ({"journeys": {"lookback_days": 1}}, FROM_JOURNEYS_ON | FROM_COUNTS_ON),
-        ({"channels": {"rules": [{"name": "Owned", "channel": "email"}]}}, FROM_JOURNEYS_ON | FROM_COUNTS_ON),
+        ({"model": {"order": 2}}, from_here_on("transition_counts")),
+        ({"model": {"half_life_days": 1}}, from_here_on("conversion_credit", "attribution_report")),
+        ({"journeys": {"lookback_days": 1}}, from_here_on("journeys", "time_to_event")),
+        (
+            {"channels": {"rules": [{"name": "Owned", "channel": "email"}]}},
+            from_here_on("channel_spend", "journeys", "time_to_event"),
+        ),
         ({"compute": {"threads": 1}}, set()),
     ],
 )
@@ -156,7 +158,7 @@ def test_windows_that_only_led_up_to_a_removed_day_go_with_it(folder):
 
 
 def test_working_a_few_days_and_users_at_a_time_changes_nothing(folder, monkeypatch):
-    for limit in ("windows.ROWS_PER_QUERY", "reading.ROWS_PER_QUERY", "day_assets._ROWS_PER_GROUP"):
+    for limit in ("windows.ROWS_PER_QUERY", "stored.ROWS_PER_QUERY", "day_rows._ROWS_PER_GROUP"):
         monkeypatch.setattr(f"attribution_pipeline.pipeline.{limit}", 100)
     assert_same_tables(snapshot(folder), rebuilt(folder))
 
@@ -185,14 +187,21 @@ def test_views_count_each_journey_and_each_conversion_once(folder):
     assert compared.ledger.tolist() == pytest.approx(compared.credit.tolist())
 
 
-def test_windows_beyond_the_data_say_so_and_are_not_the_latest(folder):
-    build(folder, backfill=Window(day(7), day(7)))
+def test_no_window_ends_beyond_the_data_and_a_report_that_does_says_so(folder):
+    before = snapshot(folder)
+    assert f"No window ends on {day(7)}" in command("backfill", day(7), day(7), folder, code=2).stderr
+    assert_same_tables(snapshot(folder), before)
+    assert f"no events on {day(6)} to {day(7)}" in command("report", folder, "--to", day(7)).stderr
+
+
+def test_windows_say_which_of_their_days_have_no_events(folder):
+    add_file(folder, "later.csv", events_of(day(8)))
+    build(folder)
     gaps = (
         "SELECT DISTINCT window_end, days_before_data, days_without_events FROM attribution_report ORDER BY 1"
     )
-    assert query(folder, gaps).values[[0, -1], 1:].tolist() == [[1, 0], [0, 2]]
-    assert set(query(folder, "FROM attribution_latest").window_end.dt.date) == {day(5)}
-    assert f"no events on {day(6)} to {day(7)}" in command("report", folder, "--to", day(7)).stderr
+    assert query(folder, gaps).values[[0, -2], 1:].tolist() == [[1, 0], [0, 2]]
+    assert set(query(folder, "FROM attribution_latest").window_end.dt.date) == {day(8)}
 
 
 def test_a_report_never_uses_journeys_that_are_out_of_date(folder):
@@ -229,8 +238,9 @@ def test_a_bad_file_is_named_and_the_last_good_results_stay(folder):
 
 def test_a_row_in_the_future_makes_no_windows_and_the_latest_page_follows_the_table(folder):
     add_file(folder, "new.csv", events_of(day(6)) + "u1,d1,2099-01-01 10:00,Email,0,,\n")
-    assert "events/new.csv has events in the future" in command("refresh", folder).stderr
+    assert "events/new.csv has 1 row on 2099-01-01" in command("refresh", folder).stderr
     assert query(folder, "FROM attribution_report").window_end.max().date() == day(6)
+    assert query(folder, "FROM attribution_latest").provisional.all()
     pages = folder / "warehouse/reports"
     assert (pages / "latest.html").read_bytes() == (pages / f"{day(6)}/report.html").read_bytes()
     (folder / "events/new.csv").unlink()

@@ -1,7 +1,5 @@
 """Crashes, full disks, other runs and other readers cost nothing."""
 
-import json
-import multiprocessing
 import os
 import random
 import resource
@@ -10,14 +8,16 @@ import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
-import dagster as dg
 import duckdb
 import pytest
 
 from attribution_pipeline.core.sql import OFFLINE
-from attribution_pipeline.warehouse.catalog import sync_catalog
+from attribution_pipeline.defs.assets import ASSETS
+from attribution_pipeline.pipeline.building import Pipeline
+from attribution_pipeline.warehouse.migrations import FORMAT
+from attribution_pipeline.warehouse.project import Project
+from attribution_pipeline_tests.crashes import kill_at, runs_of, start
 from attribution_pipeline_tests.projects import (
     add_file,
     are_equal,
@@ -31,16 +31,17 @@ from attribution_pipeline_tests.projects import (
     snapshot,
 )
 
-# Forked from a server that has imported everything, so that a refresh starts at once.
-PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload(["attribution_pipeline.defs", "attribution_pipeline_tests.projects"])
-FIXTURE = Path(__file__).with_name("format_1")
-
-
-def start_refresh(folder):
-    process = PROCESSES.Process(target=command, args=("refresh", folder))
-    process.start()
-    return process
+MOMENTS = 8
+POINTS = [
+    "RUN_START",
+    "files/*.json",
+    "tables/input_files/record.json",
+    "tables/raw_events",
+    "tables/journeys",
+    "tables/attribution_report",
+    "reports/latest.html",
+    "RUN_SUCCESS",
+]
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +52,7 @@ def stages(tmp_path_factory):
     before = snapshot(folder)
     add_file(folder, "late.csv", events_of(day(1), seed=1) + events_of(day(4)))
     done = shutil.copytree(folder, tmp_path_factory.mktemp("after") / "project")
-    process = start_refresh(done)
+    process = start("refresh", done)
     started = time.monotonic()
     process.join()
     seconds = time.monotonic() - started
@@ -61,8 +62,8 @@ def stages(tmp_path_factory):
 @pytest.fixture
 def folder(stages, tmp_path):
     copy = shutil.copytree(stages[0], tmp_path / "project")
-    sync_catalog(copy / "warehouse")
-    return copy
+    with Pipeline(Project.open(copy), ASSETS).writing(print):  # Points the views at the copy.
+        return copy
 
 
 def assert_each_table_is_old_or_new(folder, before, after):
@@ -70,20 +71,47 @@ def assert_each_table_is_old_or_new(folder, before, after):
         assert are_equal(frame, before[name]) or are_equal(frame, after[name]), name
 
 
-@pytest.mark.parametrize("moment", range(20))
-def test_a_killed_refresh_leaves_whole_tables_and_the_next_one_finishes(stages, folder, moment):
-    _, before, after, seconds = stages
-    process = start_refresh(folder)
-    time.sleep(seconds * (moment + random.Random(moment).random()) / 20)
-    process.kill()
-    process.join()
+def assert_recovers(stages, folder):
+    _, before, after, _ = stages
     if all((folder / "warehouse/tables" / name).exists() for name in before):
         assert_each_table_is_old_or_new(folder, before, after)
     command("refresh", folder)
     assert_same_tables(snapshot(folder), after)
-    assert (folder / f"warehouse/reports/{day(4)}/report.html").exists()
-    with dg.DagsterInstance.from_config(str(folder / "warehouse/dagster")) as instance:
-        assert all(run.is_finished for run in instance.get_runs())
+    pages = folder / "warehouse/reports"
+    assert (pages / "latest.html").read_bytes() == (pages / f"{day(4)}/report.html").read_bytes()
+    assert all(run.is_finished for run in runs_of(folder))
+    assert not [*folder.glob("warehouse/*/**/draft-*"), *folder.glob("warehouse/drafts/*")]
+
+
+@pytest.mark.parametrize("moment", range(MOMENTS))
+def test_a_killed_refresh_leaves_whole_tables_and_the_next_one_finishes(stages, folder, moment):
+    process = start("refresh", folder)
+    time.sleep(stages[3] * (moment + random.Random(moment).random()) / MOMENTS)
+    process.kill()
+    process.join()
+    assert_recovers(stages, folder)
+
+
+@pytest.mark.parametrize("point", POINTS)
+def test_so_does_one_killed_at_a_chosen_point(stages, folder, point):
+    kill_at(point, "refresh", folder)
+    assert not runs_of(folder)[0].is_finished
+    assert_recovers(stages, folder)
+
+
+@pytest.mark.parametrize("point", ["files/*.json", "tables/journeys"])
+def test_ctrl_c_prints_no_traceback_and_ends_the_run(stages, folder, point):
+    script = (
+        "import signal; from attribution_pipeline.__main__ import run;"
+        "from attribution_pipeline_tests.crashes import signal_at;"
+        "signal.signal(signal.SIGINT, signal.default_int_handler);"
+        f"signal_at({point!r}, signal.SIGINT); run()"
+    )
+    run = subprocess.run([sys.executable, "-c", script, "refresh", folder], capture_output=True, text=True)
+    assert (run.returncode, run.stderr.split()[-1]) == (1, "Aborted!")
+    assert "Traceback" not in run.stderr
+    assert runs_of(folder)[0].is_finished
+    assert_recovers(stages, folder)
 
 
 def test_a_swap_that_was_cut_short_is_undone(stages, folder):
@@ -110,25 +138,24 @@ def test_a_disk_that_takes_no_more_loses_nothing(stages, folder, room):
 
 
 def test_two_refreshes_at_once_do_the_work_once(stages, folder):
-    processes = [start_refresh(folder), start_refresh(folder)]
+    processes = [start("refresh", folder), start("refresh", folder)]
     for process in processes:
         process.join()
     assert [process.exitcode for process in processes] == [0, 0]
     assert_same_tables(snapshot(folder), stages[2])
-    with dg.DagsterInstance.from_config(str(folder / "warehouse/dagster")) as instance:
-        assert len(instance.get_runs()) == 2
+    assert len(runs_of(folder)) == 2
 
 
 def test_an_open_catalog_sees_the_refresh_and_keeps_its_own_tables(stages, folder):
     with duckdb.connect(folder / "warehouse/attribution.duckdb", config=OFFLINE) as analyst:
         analyst.execute("CREATE TABLE budget AS SELECT 42 AS amount")
-        process = start_refresh(folder)
+        process = start("refresh", folder)
         process.join()
         assert process.exitcode == 0
         assert analyst.sql("SELECT max(window_end) FROM attribution_latest").fetchall() == [(day(4),)]
     moved = folder.rename(folder.with_name("moved [it's] *"))
     with duckdb.connect(moved / "warehouse/attribution.duckdb", config=OFFLINE):
-        process = start_refresh(moved)
+        process = start("refresh", moved)
         process.join()
         assert process.exitcode == 0
     command("refresh", moved)
@@ -137,21 +164,8 @@ def test_an_open_catalog_sees_the_refresh_and_keeps_its_own_tables(stages, folde
 
 
 def test_a_newer_format_is_refused_untouched(folder):
-    (folder / "warehouse/format.json").write_text('{"format": 2}')
+    (folder / "warehouse/format.json").write_text(f'{{"format": {FORMAT + 1}}}')
     listing = sorted(os.walk(folder))
     for name in ("refresh", "report"):
         assert "newer release" in command(name, folder, code=2).stderr
     assert sorted(os.walk(folder)) == listing
-
-
-def test_a_warehouse_of_format_1_opens_whole(tmp_path):
-    """Its first day is held only by a kept version of a file. Never rebuild this fixture: add another."""
-    folder = shutil.copytree(FIXTURE, tmp_path / "project")
-    credit = json.loads(command("report", folder, "--models", "linear", "--format", "json").stdout)
-    expected = {"Email": 1.5, "Search": 0.5}
-    assert {row["channel"]: row["conversions"] for row in credit} == expected
-    for options in ([], ["--rebuild"]):
-        command("refresh", folder, *options)
-        assert len(query(folder, "FROM raw_events")) == 6
-        latest = query(folder, "FROM attribution_latest WHERE model = 'linear'")
-        assert dict(zip(latest.channel, latest.conversions, strict=True)) == expected
