@@ -114,6 +114,7 @@ def ui(folder: Path | None, host: str, port: int) -> None:
     Thread(target=page_server(project, ASSETS, host).serve_forever, daemon=True).start()
     os.environ.update(ATTRIBUTION_PROJECT=str(project.folder), DAGSTER_HOME=str(home))
     say(f"The newest window's answer will be at http://{host}:{port}/assets/latest_report")
+    say(f"Its page will be at {project.pages_url}/")
     # `dagster dev` advertises its successor, which needs another project layout.
     warnings.filterwarnings("ignore", "Function `dev_command`")
     # A shell's background jobs ignore SIGINT, and Dagster would then ignore SIGTERM too.
@@ -134,7 +135,7 @@ def pages(folder: Path | None, host: str) -> None:
 
     project = _open(folder)
     with page_server(project, ASSETS, host) as server:
-        say(f"Serving each window's page at {project.pages_url}/YYYY-MM-DD")
+        say(f"Serving the newest window's page at {project.pages_url}/, and any other at /YYYY-MM-DD")
         server.serve_forever()
 
 

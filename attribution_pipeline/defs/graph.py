@@ -34,9 +34,12 @@ class Graph:
     def days(self) -> dg.DailyPartitionsDefinition:
         """All assets share these, so that one run can build a range of them."""
         settings = self.project.settings
+        end = settings.schedule.end
         return dg.DailyPartitionsDefinition(
             start_date=str(self.project.start),
-            end_date=str(settings.schedule.end + timedelta(1)) if settings.schedule.end else None,
+            end_date=str(end + timedelta(1)) if end else None,
+            # The UI plots the 120 days before today, and heeds an offset there but not an end date.
+            end_offset=min(0, (end - self.project.yesterday()).days) if end else 0,
             timezone=settings.input.timezone,
         )
 

@@ -46,10 +46,13 @@ def _definition(graph: Graph, asset: Asset, code_version: str) -> dg.AssetsDefin
     ] * asset.reads_files
     checks += [(it.test.__name__, str(it.test.__doc__), True) for it in asset.checks]
     checks += [(it.test.__name__, str(it.test.__doc__), False) for it in asset.cautions]
+    # Without partitions it is the answer, which a list of columns would push off the first screen.
+    link = f"**[Open the newest window's page]({graph.project.pages_url}/)**\n\n" * is_single
+    columns = {} if is_single else {"dagster/column_schema": column_schema(asset.table)}
 
     @dg.asset(
         key=key,
-        description=f"{asset.table.description} {asset.partitions.description}",
+        description=f"{link}{asset.table.description} {asset.partitions.description}",
         deps=graph.deps(asset),
         code_version=code_version,
         partitions_def=None if is_single else graph.days,
@@ -57,7 +60,7 @@ def _definition(graph: Graph, asset: Asset, code_version: str) -> dg.AssetsDefin
         resource_defs=graph.resources,
         group_name=graph.name("attribution"),
         kinds={"duckdb"},
-        metadata={"dagster/column_schema": column_schema(asset.table), "dagster/table_name": asset.name},
+        metadata=columns | {"dagster/table_name": asset.name},
         check_specs=[
             dg.AssetCheckSpec(name, asset=key, description=text, blocking=blocks)
             for name, text, blocks in checks

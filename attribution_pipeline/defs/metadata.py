@@ -33,19 +33,16 @@ def describe(
         if day in outcome.moved:
             shown["moved"] = URL.sub("(url)", outcome.moved[day])
         if day == days[-1]:
-            shown |= (
-                {"preview": _preview(recipes, asset, asset.preview, day)}
-                if asset.preview and stored[day]["rows"]
-                else {}
-            )
-            shown["settings"] = dg.MetadataValue.json(stored[day]["settings"])
+            if asset.preview and stored[day]["rows"]:
+                shown["preview"] = _preview(recipes, asset, asset.preview, day)
+            if stored[day]["settings"]:
+                shown["settings"] = dg.MetadataValue.json(stored[day]["settings"])
             shown["dagster/row_count"] = sum(partition["rows"] for partition in stored.values())
         if stored[day]["inputs"]:
             shown["built from"] = stored[day]["inputs"]
-        described[day] = shown | {
-            "dagster/partition_row_count": stored[day]["rows"],
-            "built at": stored[day]["built_at"],
-        }
+        if not asset.partitions.is_single:
+            shown["dagster/partition_row_count"] = stored[day]["rows"]
+        described[day] = shown | {"built at": stored[day]["built_at"]}
     return described
 
 

@@ -43,7 +43,8 @@ def reading_files(context: Context, read: Callable[[], None]) -> Iterator[CheckR
         with failing_clearly(context.retry_number):
             read()
     except InputFailure as failure:
-        yield CheckResult(FILES_ARE_READABLE, [str(failure.description)], is_blocking=True)
+        if not failure.allow_retries:  # A lost connection says nothing of the files.
+            yield CheckResult(FILES_ARE_READABLE, [str(failure.description)], is_blocking=True)
         raise
 
 

@@ -1,4 +1,4 @@
-"""Serves each stored window's page at /YYYY-MM-DD, made when it is asked for."""
+"""Serves each stored window's page at /YYYY-MM-DD, and the newest at /, made when it is asked for."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -7,9 +7,10 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import urlsplit
 
 from attribution_pipeline.core.errors import InputError
+from attribution_pipeline.core.window import Window
 from attribution_pipeline.pipeline.asset import Asset
 from attribution_pipeline.pipeline.building import Pipeline
-from attribution_pipeline.pipeline.reports import window_analysis
+from attribution_pipeline.pipeline.reports import last_window, no_window, window_analysis
 from attribution_pipeline.report.page import render_page
 from attribution_pipeline.warehouse.project import Project
 
@@ -25,15 +26,9 @@ def page_server(project: Project, assets: Sequence[Asset], host: str) -> HTTPSer
             if urlsplit(f"//{self.headers['Host']}").hostname not in known_hosts:
                 return self.send_error(HTTPStatus.FORBIDDEN, explain="Set pages.url to this address")
             try:
-                last = date.fromisoformat(self.path.rpartition("/")[2])
-                with window_analysis(Pipeline(Project.open(project.folder), assets), last) as analysis:
-                    page = render_page(analysis).encode()
+                page = _page(Pipeline(Project.open(project.folder), assets), self.path)
             except InputError as error:
                 return self.send_error(HTTPStatus.NOT_FOUND, explain=error.for_logs)
-            except ValueError:
-                return self.send_error(
-                    HTTPStatus.NOT_FOUND, explain="Ask for a window by its last day, as in /2026-01-31"
-                )
             self.send_response(HTTPStatus.OK)
             self.send_header("Content-Type", "text/html; charset=utf-8")
             self.send_header("Content-Length", str(len(page)))
@@ -50,3 +45,15 @@ def page_server(project: Project, assets: Sequence[Asset], host: str) -> HTTPSer
         raise InputError(
             f"Pages cannot be served on port {project.pages_port}: {error.strerror}. Set pages.port."
         ) from None
+
+
+def _page(pipeline: Pipeline, path: str) -> bytes:
+    asked, recipes = urlsplit(path).path.rpartition("/")[2], pipeline.recipes
+    try:
+        days = Window.ending(date.fromisoformat(asked), 1) if asked else None
+    except ValueError:
+        raise InputError("Ask for a window by its last day, as in /2026-01-31") from None
+    if not (last := last_window(recipes, days)):
+        raise InputError(no_window(recipes))
+    with window_analysis(pipeline, last) as analysis:
+        return render_page(analysis).encode()

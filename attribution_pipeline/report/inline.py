@@ -16,6 +16,7 @@ from attribution_pipeline.report.wording import label
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 _INSIDE_ADDRESSES = re.compile(r"(?=://|@)|(?<=www)(?=\.)", re.IGNORECASE)
 _TEXT_BARS, _BAR_LENGTH = 10, 16
+_COLUMNS = ("Conversions", "Revenue", "ROAS", "CPA")  # No more fit at 1280 px. The page has the rest.
 _PLOTTED_CHANNELS = 12
 URL = re.compile(r"\w+://\S+|\S*/\S*\?\S+")
 _NOT_IN_XML = dict.fromkeys((0xFFFE, 0xFFFF), "\ufffd")
@@ -39,7 +40,7 @@ def credit_summary(credit: pa.Table) -> dict[str, Markdown | float]:
         it: round(board.total(it), 6) for it in ("conversions", "revenue", *["spend"] * board.has("spend"))
     }
     by_channel = {
-        f"{board.headline} conversions: {printable(row['channel'])}": round(row["conversions"], 6)
+        f"credit: {printable(row['channel'])}": round(row["conversions"], 6)
         for row in board.of(board.headline).select(["channel", "conversions"])[:_PLOTTED_CHANNELS].to_pylist()
     }
     return {"credit": Markdown(table_markdown(credit)), **totals, **by_channel}
@@ -67,7 +68,7 @@ def escape_markdown(text: str) -> str:
 
 def table_markdown(credit: pa.Table) -> str:
     board = TopChannels(credit)
-    columns = channel_columns(board)
+    columns = [it for it in channel_columns(board, money=False) if it.title in _COLUMNS]
     names = [escape_markdown(row["channel"]) for row in board.rows]
     lines = [
         [label(board.headline), *(column.title for column in columns)],

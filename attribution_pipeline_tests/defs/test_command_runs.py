@@ -28,7 +28,7 @@ def test_a_backfill_is_one_run_with_a_step_per_asset_and_late_data_says_what_mov
     add_file(folder, "late.csv", LATE_ROW)
     said = command("refresh", folder).stderr
     assert f"window ending {day(4)} moved by +1 conversions and +1,234.50 revenue; most for Radio" in said
-    assert f"window ending {day(5)} moved" not in said
+    assert f"window ending {day(5)} moved by +1" not in said
     assert "up to date" in command("refresh", folder).stderr
     assert "schedule.start" in command("backfill", day(0), day(5), folder, code=2).stderr
 

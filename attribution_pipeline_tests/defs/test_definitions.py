@@ -11,7 +11,7 @@ from dagster.components.testing import create_defs_folder_sandbox
 
 from attribution_pipeline.defs import build_definitions
 from attribution_pipeline.defs.component import AttributionComponent
-from attribution_pipeline_tests.defs.ui import NAMES
+from attribution_pipeline_tests.defs.ui import NAMES, Ui
 from attribution_pipeline_tests.projects import configure, day, make_project, query
 
 CHAIN = [
@@ -79,3 +79,13 @@ def test_two_projects_merge_beside_a_teams_own_asset(tmp_path):
     reports = [dg.AssetKey([prefix, "attribution_report"]) for prefix in ("us", "eu")]
     assert [len(instance.get_materialized_partitions(key)) for key in reports] == [1, 3]
     assert [query(it, "FROM attribution_report").window_end.nunique() for it in (us, eu)] == [1, 3]
+
+
+def test_plots_reach_the_windows_of_a_project_that_ended_long_ago(folder):
+    plotted = """{ assetNodeOrError(assetKey: {path: ["attribution_report"]}) { ... on AssetNode {
+      partitionKeys partitionKeyConnection(limit: 120, ascending: false) { results }
+    } } }"""
+    with Ui(configure(folder, schedule={"end": day(5)})).reloaded() as ask:
+        node = ask(plotted)["assetNodeOrError"]
+    assert node["partitionKeys"] == [str(day(number)) for number in range(2, 6)]
+    assert {*node["partitionKeys"]} <= {*node["partitionKeyConnection"]["results"]}

@@ -30,6 +30,7 @@ def test_a_windows_page_is_made_on_demand_and_all_else_is_explained(folder):
         try:
             status, page = get(f"/{day(3)}")
             assert (status, "Search" in page, str(day(0)) in page) == (200, True, True)
+            assert get("/") == get(f"/{day(5)}") != (status, page)
             assert sorted(folder.glob("warehouse/reports/*")) == stored
             assert [get(path)[0] for path in (f"/{day(9)}", "/soon", "/attribution.toml")] == [404] * 3
             assert get(f"/{day(3)}", Host="other.example")[0] == 403

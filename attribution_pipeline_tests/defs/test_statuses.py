@@ -22,8 +22,8 @@ def test_a_new_order_marks_the_chain_onward_and_nothing_before(ui):
 
 def test_a_late_file_records_just_what_it_rebuilt_and_leaves_all_current(ui, tmp_path):
     add_file(ui.folder, "late.csv", f"new,,{day(5)} 10:00,Radio,1,1234.5,x\n")
-    with (ui.folder / "spend.csv").open("a") as spend:
-        spend.write(f"{day(5)},Social,7\n")
+    spend = ui.folder / "spend.csv"
+    spend.write_text(spend.read_text().replace(f"{day(5)},Search,10", f"{day(5)},Search,17"))
     built = build(shutil.copytree(ui.folder, tmp_path / "twin"))
     assert (built["raw_events"], built["channel_spend"]) == ([day(5)], [day(5)])
     assert day(2) not in built["attribution_report"]

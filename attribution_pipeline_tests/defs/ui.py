@@ -18,10 +18,12 @@ from attribution_pipeline.defs.instance import open_instance
 from attribution_pipeline.warehouse.project import Project
 
 NAMES = [asset.name for asset in ASSETS]
-_STATUSES = """query($days: [String!]) { assetNodes {
-  assetKey { path } isPartitioned staleStatus staleStatusByPartition(partitions: $days)
-  partitionStats { numFailed numMaterializing }
+_STATUSES = """{ assetNodes {
+  assetKey { path } isPartitioned staleStatus partitionStats { numFailed numMaterializing }
 } }"""
+_PARTITIONS = """query($keys: [AssetKeyInput!]!, $days: [String!]) {
+  assetNodes(assetKeys: $keys) { assetKey { path } staleStatusByPartition(partitions: $days) }
+}"""
 _LATEST_RUNS = """query($keys: [AssetKeyInput!]!) { assetsLatestInfo(assetKeys: $keys) {
   assetKey { path } latestRun { id status } latestMaterialization { runId }
 } }"""
@@ -47,13 +49,16 @@ class Ui:
     def amiss(self, days):
         """The assets that do not read as current on these days, and what they read as."""
         with self.reloaded() as ask:
-            nodes = ask(_STATUSES, days=[*map(str, days)])["assetNodes"]
+            nodes = ask(_STATUSES)["assetNodes"]
+            daily = [it["assetKey"] for it in nodes if it["isPartitioned"]]
+            statuses = ask(_PARTITIONS, keys=daily, days=[*map(str, days)])["assetNodes"]
             infos = ask(_LATEST_RUNS, keys=[it["assetKey"] for it in nodes])["assetsLatestInfo"]
         found, latest = {}, {it["assetKey"]["path"][0]: it for it in infos}
+        by_day = {it["assetKey"]["path"][0]: it["staleStatusByPartition"] for it in statuses}
         for node in nodes:
             name = node["assetKey"]["path"][0]
             if node["isPartitioned"]:
-                words = {*node["staleStatusByPartition"]}
+                words = {*by_day[name]}
                 words |= {word for word, count in node["partitionStats"].items() if count}
             else:
                 run, last = latest[name]["latestRun"], latest[name]["latestMaterialization"]

@@ -22,11 +22,8 @@ from attribution_pipeline.warehouse import pages
 def describe_latest(recipes: Recipes, last: date) -> dict[str, Any]:
     credit = recipes.store.read(attribution_report.name, [last])
     shown = describe_window(recipes, last)
-    return (
-        {"page": shown.pop("page"), "credit": shown.pop("credit", "")}
-        | credit_charts(credit)
-        | {"file": recipes.store.root / pages.LATEST}
-    )
+    table = {name: shown[name] for name in ("credit", "page") if name in shown}
+    return table | credit_charts(credit) | {"file": recipes.store.root / pages.LATEST}
 
 
 @asset(
