@@ -8,7 +8,7 @@ import warnings
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from threading import Thread
+from threading import Event, Thread
 from typing import TYPE_CHECKING
 
 import click
@@ -105,6 +105,7 @@ def ui(folder: Path | None, host: str, port: int) -> None:
     from attribution_pipeline.defs import build_definitions
     from attribution_pipeline.defs.assets import ASSETS
     from attribution_pipeline.defs.instance import dagster_home
+    from attribution_pipeline.defs.reloading import reload_on_new_settings
     from attribution_pipeline.pipeline.building import Pipeline
     from attribution_pipeline.pipeline.serving import page_server
 
@@ -112,6 +113,7 @@ def ui(folder: Path | None, host: str, port: int) -> None:
     with Pipeline(project, ASSETS).writing(say):  # An upgrade also extends Dagster's own settings.
         home = dagster_home(project)
     Thread(target=page_server(project, ASSETS, host).serve_forever, daemon=True).start()
+    Thread(target=reload_on_new_settings, args=(project, host, port, Event()), daemon=True).start()
     os.environ.update(ATTRIBUTION_PROJECT=str(project.folder), DAGSTER_HOME=str(home))
     say(f"The newest window's answer will be at http://{host}:{port}/assets/latest_report")
     say(f"Its page will be at {project.pages_url}/")

@@ -64,7 +64,7 @@ def _run(instance: dg.DagsterInstance, graph: Graph, options: RefreshOptions, sa
     run = instance.create_run_for_job(
         job,
         run_config=_QUIET | {"ops": {FIRST_STEP: {"config": options.model_dump(exclude_defaults=True)}}},
-        tags={_COMMAND: project.folder.name, "user": "the attribution command"},
+        tags={_COMMAND: project.folder.name, "user": "command"},
         remote_job_origin=RemoteJobOrigin(_REPOSITORY, job.name),
     )
 

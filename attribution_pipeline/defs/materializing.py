@@ -47,12 +47,12 @@ def _definition(graph: Graph, asset: Asset, code_version: str) -> dg.AssetsDefin
     checks += [(it.test.__name__, str(it.test.__doc__), True) for it in asset.checks]
     checks += [(it.test.__name__, str(it.test.__doc__), False) for it in asset.cautions]
     # Without partitions it is the answer, which a list of columns would push off the first screen.
-    link = f"**[Open the newest window's page]({graph.project.pages_url}/)**\n\n" * is_single
+    link = f"\n\n**[Open the newest window's page]({graph.project.pages_url}/)**" * is_single
     columns = {} if is_single else {"dagster/column_schema": column_schema(asset.table)}
 
     @dg.asset(
         key=key,
-        description=f"{link}{asset.table.description} {asset.partitions.description}",
+        description=f"{asset.table.description} {asset.partitions.description}{link}",
         deps=graph.deps(asset),
         code_version=code_version,
         partitions_def=None if is_single else graph.days,

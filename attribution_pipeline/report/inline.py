@@ -11,7 +11,7 @@ from attribution_pipeline.report.grid import channel_columns, flag, footnotes
 from attribution_pipeline.report.rendering import render
 from attribution_pipeline.report.summary import totals_line
 from attribution_pipeline.report.top_channels import OTHER, TopChannels
-from attribution_pipeline.report.wording import label
+from attribution_pipeline.report.wording import NO_EXPERIMENT, label
 
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 _INSIDE_ADDRESSES = re.compile(r"(?=://|@)|(?<=www)(?=\.)", re.IGNORECASE)
@@ -76,7 +76,8 @@ def table_markdown(credit: pa.Table) -> str:
         *zip(names, *(column.cells for column in columns), strict=True),
     ]
     table = "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
-    return "\n\n".join([totals_line(board), table, *map(escape_markdown, footnotes(board, board.rows))])
+    notes = [it for it in footnotes(board, board.rows) if it != NO_EXPERIMENT]  # No column is the timing's.
+    return "\n\n".join([totals_line(board), table, *map(escape_markdown, notes)])
 
 
 def chart_markdown(credit: pa.Table) -> str:

@@ -46,7 +46,10 @@ def test_a_backfill_equals_a_refresh_shows_every_window_and_no_user(folder, tmp_
 def test_each_asset_is_built_alone_from_its_stored_inputs(folder):
     build(folder)
     before = snapshot(folder)
-    tags = {"dagster/asset_partition_range_start": str(day(2)), "dagster/asset_partition_range_end": str(day(5))}
+    tags = {
+        "dagster/asset_partition_range_start": str(day(2)),
+        "dagster/asset_partition_range_end": str(day(5)),
+    }
     for name, asset in zip(NAMES, build_definitions(folder).assets, strict=True):
         shutil.rmtree(folder / "warehouse/tables" / name)
         run = dg.materialize([asset], tags=tags)

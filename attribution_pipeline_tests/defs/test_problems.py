@@ -31,7 +31,9 @@ def test_a_bad_file_shows_on_the_asset_and_the_run_without_its_values(ui):
 
 def test_quarantined_rows_and_unreported_days_warn_for_as_long_as_they_last(ui):
     add_file(ui.folder, "bad.csv", BAD_ROWS)
-    configure(ui.folder, input={"spend": ["spend.csv"], "on_bad_rows": "quarantine"}, schedule={"end": day(4)})
+    configure(
+        ui.folder, input={"spend": ["spend.csv"], "on_bad_rows": "quarantine"}, schedule={"end": day(4)}
+    )
     assert ui.refresh().success
     for check, text in [("every_row_is_read", "bad.csv: 1 quarantined"), ("every_day_is_reported", "after")]:
         assert text in ui.check("raw_events", check)

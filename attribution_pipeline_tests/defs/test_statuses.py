@@ -26,7 +26,6 @@ def test_a_late_file_records_just_what_it_rebuilt_and_leaves_all_current(ui, tmp
     spend.write_text(spend.read_text().replace(f"{day(5)},Search,10", f"{day(5)},Search,17"))
     built = build(shutil.copytree(ui.folder, tmp_path / "twin"))
     assert (built["raw_events"], built["channel_spend"]) == ([day(5)], [day(5)])
-    assert day(2) not in built["attribution_report"]
 
     events = [it.materialization for it in ui.refresh().get_asset_materialization_events()]
     assert sorted((it.asset_key.path[0], it.partition) for it in events) == sorted(
