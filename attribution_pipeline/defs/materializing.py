@@ -70,14 +70,16 @@ def _definition(graph: Graph, asset: Asset, code_version: str) -> dg.AssetsDefin
         project: OpenProject = getattr(context.resources, graph.resource_key)
         days = [] if is_single else [*map(date.fromisoformat, context.partition_keys)]
         reading = reading_files(context, project.pipeline.read_files) if asset.reads_files else ()
-        for event in chain(
-            reading, run_step(context, graph, project, asset, Scope(days, forced=days), mends_records=False)
-        ):
+        # A backfill counts as failed if an asset records nothing, so the single partition is always built.
+        scope = Scope(days, rebuild=is_single, forced=days)
+        for event in chain(reading, run_step(context, graph, project, asset, scope, mends_records=False)):
             yield dg.AssetCheckResult(**event.arguments()) if isinstance(event, CheckResult) else event
         if beyond := sorted({*days} - {*project.pipeline.recipes.ends}):
             context.log.warning(
                 f"No window ends on {describe_days(beyond)}, since the events do not reach there."
             )
+        if is_single and not project.pipeline.recipes.fresh(asset):
+            context.log.warning(f"{asset.name} stays as it is, since the newest window needs a refresh.")
         yield dg.MaterializeResult(metadata=_ALREADY_RECORDED)
 
     return materialize

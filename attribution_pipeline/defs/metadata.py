@@ -29,9 +29,8 @@ def describe(
     """Each partition's metadata. The last also has what is the same for all, or slow to make."""
     stored, described = recipes.store.partitions(asset.name), {}
     for day in days:
-        shown = {name: _value(it) for name, it in asset.describe(recipes, day).items()}
-        if day in outcome.moved:
-            shown["moved"] = URL.sub("(url)", outcome.moved[day])
+        moved = {"moved": URL.sub("(url)", outcome.moved[day])} if day in outcome.moved else {}
+        shown = {name: _value(it) for name, it in {**moved, **asset.describe(recipes, day)}.items()}
         if day == days[-1]:
             if asset.preview and stored[day]["rows"]:
                 shown["preview"] = _preview(recipes, asset, asset.preview, day)
@@ -47,13 +46,9 @@ def describe(
 
 
 def _value(value: object) -> object:
-    return (
-        dg.MetadataValue.path(value)
-        if isinstance(value, Path)
-        else _VALUES[type(value)](str(value))
-        if type(value) in _VALUES
-        else value
-    )
+    if isinstance(value, Path):
+        return dg.MetadataValue.path(value)
+    return _VALUES[type(value)](str(value)) if type(value) in _VALUES else value
 
 
 def _preview(recipes: Recipes, asset: Asset, preview: Preview, day: date) -> dg.MetadataValue[str]:

@@ -7,7 +7,7 @@ import pytest
 from attribution_pipeline.analysis.credit import credit_table
 from attribution_pipeline.markov.chain import Chain, probabilities
 from attribution_pipeline.pipeline.building import Pipeline
-from attribution_pipeline_tests.defs.ui import Ui, failure
+from attribution_pipeline_tests.defs.ui import NAMES, Ui, failure
 from attribution_pipeline_tests.projects import add_file, build, command, configure, day, query
 
 # The user's id is in the wrong column too, where an error would quote it.
@@ -96,8 +96,9 @@ def test_a_failed_check_blocks_the_run_and_stores_nothing(ui, monkeypatch, targe
     build(ui.folder)
     before = query(ui.folder, f"FROM {asset}")
     monkeypatch.setattr(f"attribution_pipeline.analysis.stages.{target}", fault)
-    run = ui.materialize(day(5), day(5), asset, "latest_report")
+    run = ui.materialize(day(5), day(5), *NAMES[NAMES.index(asset) :])
     assert "failed a check and was not stored" in failure(run)
     assert str(day(5)) in ui.check(asset, check)
-    assert run.get_asset_materialization_events() == []
+    recorded = {it.asset_key.path[0] for it in run.get_asset_materialization_events()}
+    assert not recorded & {asset, "attribution_report", "latest_report"}
     assert query(ui.folder, f"FROM {asset}").equals(before)

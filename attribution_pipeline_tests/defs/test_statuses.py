@@ -52,7 +52,9 @@ def test_a_good_refresh_clears_a_failed_materialize(ui):
 
 def test_materializing_the_same_rows_or_past_the_data_changes_nothing(ui):
     page = (ui.folder / "warehouse/reports/latest.html").read_bytes()
-    assert ui.materialize(day(3), day(3), "journeys", "attribution_report").success
+    again = ["journeys", "attribution_report", "latest_report"]
+    run = ui.materialize(day(3), day(3), *again)
+    assert sorted(it.asset_key.path[0] for it in run.get_asset_materialization_events()) == sorted(again)
     assert ui.amiss(ENDS) == {}
     assert ui.materialize(day(9), day(9)).success
     assert ui.amiss(ENDS) == {}
