@@ -20,7 +20,7 @@ class Graph:
         upstream: Sequence[dg.AssetKey | dg.AssetsDefinition | str] = (),
     ) -> None:
         self.project, self._prefix = project, tuple(key_prefix)
-        self._upstream = [dg.AssetDep(it) for it in upstream]
+        self.upstream = [dg.AssetDep(it) for it in upstream]
         self.resource_key = self.name("attribution_project")
         self.resources = {self.resource_key: AttributionProject(folder=str(project.folder))}
 
@@ -48,7 +48,7 @@ class Graph:
             dg.AssetDep(self.key(dep.asset), partition_mapping=self._mapping(asset, dep))
             for dep in asset.deps_under(self.project.settings)
         ]
-        return own + self._upstream * asset.reads_files
+        return own + self.upstream * asset.reads_files
 
     def _mapping(self, asset: Asset, dep: Dep) -> dg.PartitionMapping | None:
         if asset.partitions.is_single or dep.asset.partitions.is_single:

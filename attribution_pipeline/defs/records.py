@@ -2,27 +2,30 @@
 
 from collections.abc import Iterator, Mapping
 from datetime import date, timedelta
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import takewhile
 from typing import Any
 
 import dagster as dg
 
-from attribution_pipeline.core.window import Window
 from attribution_pipeline.defs.graph import Graph
-from attribution_pipeline.defs.resource import OpenProject
 from attribution_pipeline.pipeline.asset import Asset
-from attribution_pipeline.pipeline.partitions import between
+from attribution_pipeline.pipeline.building import Pipeline
 
 FILES_ARE_READABLE = "files_are_readable"
 _DATA, _CODE = "dagster/data_version", "dagster/code_version"
+_EVENTS_TO_SEARCH = 20
+_MATERIALIZED = dg.DagsterEventType.ASSET_MATERIALIZATION
 
 
 class Records:
     """A partition's data version is its stamp, and its code version covers the code and the settings."""
 
-    def __init__(self, instance: dg.DagsterInstance, graph: Graph, project: OpenProject) -> None:
-        self._instance, self._graph = instance, graph
-        self._project, self._pipeline = project, project.pipeline
+    def __init__(self, instance: dg.DagsterInstance, graph: Graph, pipeline: Pipeline) -> None:
+        self._instance, self._graph, self._pipeline = instance, graph, pipeline
+        # A step records only its own asset, so what Dagster has of the inputs stays as it is.
+        self._input_ids, self._changed_at = cache(self._event_ids), cache(self._find_change)
+        self._last_event = cache(self._find_last_event)
 
     def are_current(self) -> bool:
         return not any(
@@ -33,15 +36,15 @@ class Records:
     def unrecorded(self, asset: Asset) -> list[date]:
         """Current partitions that Dagster would show as missing, failed or out of date."""
         recipes, recorded, statuses = self._pipeline.recipes, self._versions(asset), self._statuses(asset)
-        return [
+        fresh, ids = self.shown(asset, recipes.fresh(asset)), self._event_ids(asset)
+        days = [
             day
-            for day in self.shown(asset, recipes.fresh(asset))
+            for day in fresh
             if recorded.get(_partition(asset, day)) != recipes.stamp(asset, day)
             or statuses.get(str(day)) == "FAILED"
-            or self._follows_a_new_version(asset, day)
-        ] or [
-            day for day in recipes.fresh(asset) if asset.partitions.is_single and self._last_run_failed(asset)
+            or (str(day) in ids and self._has_newer_input(asset, day, ids[str(day)]))
         ]
+        return fresh if not days and fresh and self._last_run_failed(asset) else days
 
     def has_leftovers(self, asset: Asset) -> bool:
         """Whether Dagster shows partitions, green or red, that the project no longer has."""
@@ -63,44 +66,59 @@ class Records:
     def materializations(
         self, asset: Asset, metadata: Mapping[date, Mapping[str, Any]]
     ) -> Iterator[dg.AssetMaterialization]:
-        if not metadata:
-            return
-        recorded, provenance = self._versions(asset), self._provenance(asset)
         for day, shown in metadata.items():
-            partition, tags = _partition(asset, day), self._own_tags(asset, day)
-            if recorded.get(partition) != tags[_DATA]:
-                self._project.new_versions.setdefault(asset, set()).add(day)
-            yield dg.AssetMaterialization(self._graph.key(asset), None, shown, partition, tags | provenance)
+            tags = {_DATA: self._pipeline.recipes.stamp(asset, day)} | self._provenance(asset)
+            yield dg.AssetMaterialization(self._graph.key(asset), None, shown, _partition(asset, day), tags)
 
     @cached_property
     def _keys(self) -> set[str]:
         return set(self._graph.days.get_partition_keys())
 
-    def _own_tags(self, asset: Asset, day: date) -> dict[str, str]:
-        recipes = self._pipeline.recipes
-        return {_DATA: recipes.stamp(asset, day), _CODE: recipes.versions.whole(asset)}
+    def _has_newer_input(self, asset: Asset, day: date, since: int) -> bool:
+        """Dagster knows of more inputs than a partition reads, and calls it unsynced if any has changed."""
+        settings = self._pipeline.project.settings
+        for dep in asset.deps_under(settings):
+            (start, end), ids = dep.days.offsets(settings), self._input_ids(dep.asset)
+            keys = (str(day + timedelta(offset)) for offset in range(start, end + 1))
+            if any(ids.get(key, 0) > since and self._changed_at(dep.asset, key) > since for key in keys):
+                return True
+        upstream = self._graph.upstream * asset.reads_files
+        return any((self._last_event(it.asset_key)[1] or 0) > since for it in upstream)
+
+    def _event_ids(self, asset: Asset) -> Mapping[str, int]:
+        storage = self._instance.event_log_storage
+        return storage.get_latest_storage_id_by_partition(self._graph.key(asset), _MATERIALIZED)
+
+    def _find_change(self, asset: Asset, partition: str) -> int:
+        """The id of the event since which the partition has had its data version."""
+        only = dg.AssetRecordsFilter(self._graph.key(asset), asset_partitions=[partition])
+        records = self._instance.fetch_materializations(only, _EVENTS_TO_SEARCH).records
+        newest = _version(records[0].event_log_entry)
+        return min(
+            it.storage_id for it in takewhile(lambda it: _version(it.event_log_entry) == newest, records)
+        )
 
     def _provenance(self, asset: Asset) -> dict[str, str]:
-        """The tags from which Dagster tells whether an input has changed since."""
-        tags = {"dagster/data_version_is_user_provided": "true"}
+        """The tags from which Dagster tells whether the code or an input has changed since."""
+        code = self._pipeline.recipes.versions.whole(asset)
+        tags = {_CODE: code, "dagster/data_version_is_user_provided": "true"}
         for dep in self._graph.deps(asset):
-            latest = self._instance.get_latest_data_version_record(dep.asset_key)
-            event = latest and (latest.asset_materialization or latest.asset_observation)
-            name = dep.asset_key.to_user_string()
-            tags[f"dagster/input_data_version/{name}"] = (
-                (event.tags or {}).get(_DATA, "INITIAL") if event else "INITIAL"
-            )
-            tags[f"dagster/input_event_pointer/{name}"] = str(latest.storage_id) if latest else "NULL"
+            name, (version, pointer) = dep.asset_key.to_user_string(), self._last_event(dep.asset_key)
+            tags[f"dagster/input_data_version/{name}"] = version
+            tags[f"dagster/input_event_pointer/{name}"] = str(pointer or "NULL")
         return tags
+
+    def _find_last_event(self, key: dg.AssetKey) -> tuple[str, int | None]:
+        """Its data version and its id."""
+        latest = self._instance.get_latest_data_version_record(key)
+        return (_version(latest.event_log_entry), latest.storage_id) if latest else ("INITIAL", None)
 
     def _versions(self, asset: Asset) -> dict[str | None, str | None]:
         key = self._graph.key(asset)
         if asset.partitions.is_single:
             entry = self._instance.get_latest_materialization_event(key)
-            tags = (entry.asset_materialization.tags or {}) if entry and entry.asset_materialization else None
-            return {} if tags is None else {None: tags.get(_DATA)}
-        kind = dg.DagsterEventType.ASSET_MATERIALIZATION
-        tagged = self._instance.event_log_storage.get_latest_tags_by_partition(key, kind, [_DATA])
+            return {None: _version(entry)} if entry else {}
+        tagged = self._instance.event_log_storage.get_latest_tags_by_partition(key, _MATERIALIZED, [_DATA])
         return {partition: it.get(_DATA) for partition, it in tagged.items()}
 
     def _statuses(self, asset: Asset) -> dict[str, str]:
@@ -113,6 +131,8 @@ class Records:
 
     def _last_run_failed(self, asset: Asset) -> bool:
         """An asset without partitions is red while the last run that planned it is one that failed."""
+        if not asset.partitions.is_single:
+            return False
         entry = self._instance.get_asset_records([self._graph.key(asset)])[0].asset_entry
         run = self._instance.get_run_by_id(entry.last_run_id) if entry.last_run_id else None
         return bool(
@@ -121,19 +141,6 @@ class Records:
             and entry.last_materialization
             and entry.last_materialization.run_id != run.run_id
         )
-
-    def _follows_a_new_version(self, asset: Asset, day: date) -> bool:
-        """Dagster takes a partition that it learns of late for a change, which what follows has not seen."""
-        settings = self._pipeline.project.settings
-        for dep in asset.deps_under(settings) if not asset.partitions.is_single else ():
-            start, end = dep.days.offsets(settings)
-            new = sorted(self._project.new_versions.get(dep.asset, ()))
-            if new and (
-                dep.asset.partitions.is_single
-                or between(new, Window(day + timedelta(start), day + timedelta(end)))
-            ):
-                return True
-        return False
 
     def _has_other_checks(self, asset: Asset) -> bool:
         recipes = self._pipeline.recipes
@@ -148,6 +155,11 @@ class Records:
             if not (record and record.status.name == ("SUCCEEDED" if passed else "FAILED")):
                 return True
         return False
+
+
+def _version(entry: dg.EventLogEntry) -> str:
+    event = entry.asset_materialization or entry.asset_observation
+    return ((event and event.tags) or {}).get(_DATA, "INITIAL")
 
 
 def _partition(asset: Asset, day: date) -> str | None:

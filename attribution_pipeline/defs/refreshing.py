@@ -15,7 +15,6 @@ from attribution_pipeline.core.window import Window
 from attribution_pipeline.defs.assets import ASSETS
 from attribution_pipeline.defs.graph import Graph
 from attribution_pipeline.defs.records import Records
-from attribution_pipeline.defs.resource import OpenProject
 from attribution_pipeline.defs.steps import CheckResult, reading_files, run_step
 from attribution_pipeline.pipeline.asset import Asset
 from attribution_pipeline.pipeline.building import Pipeline, Scope
@@ -49,7 +48,7 @@ def waits_for(pipeline: Pipeline) -> str | None:
 
 
 def needs_a_run(instance: dg.DagsterInstance, graph: Graph, pipeline: Pipeline, scope: Scope) -> bool:
-    return pipeline.has_work(scope) or not Records(instance, graph, OpenProject(pipeline)).are_current()
+    return pipeline.has_work(scope) or not Records(instance, graph, pipeline).are_current()
 
 
 def refresh_job(graph: Graph) -> dg.JobDefinition:
@@ -60,7 +59,7 @@ def refresh_job(graph: Graph) -> dg.JobDefinition:
     )
     def read_files(context: dg.OpExecutionContext, config: RefreshOptions) -> Iterator[Any]:
         """Reads the files that are new or changed."""
-        pipeline, waiting = _project(context, graph).pipeline, list[str]()
+        pipeline, waiting = _pipeline(context, graph), list[str]()
 
         def read() -> None:
             if lacking := waits_for(pipeline):
@@ -102,16 +101,16 @@ def _step(graph: Graph, asset: Asset) -> dg.OpDefinition:
         ops: Any = context.run_config.get("ops", {})
         config = ops.get(graph.name(FIRST_STEP), {}).get("config", {})
         scope = RefreshOptions(**config).scope()
-        events = run_step(context, graph, _project(context, graph), asset, scope, mends_records=True)
+        events = run_step(context, graph, _pipeline(context, graph), asset, scope, mends_records=True)
         yield from _as_events(graph, asset, events)
         yield dg.Output(None)
 
     return refresh
 
 
-def _project(context: dg.OpExecutionContext, graph: Graph) -> OpenProject:
-    project: OpenProject = getattr(context.resources, graph.resource_key)
-    return project
+def _pipeline(context: dg.OpExecutionContext, graph: Graph) -> Pipeline:
+    pipeline: Pipeline = getattr(context.resources, graph.resource_key)
+    return pipeline
 
 
 def _as_events(graph: Graph, asset: Asset, events: Iterable[object]) -> Iterator[object]:

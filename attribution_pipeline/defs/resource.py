@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
-from datetime import date
 from typing import Any
 
 import dagster as dg
@@ -11,23 +9,13 @@ import dagster as dg
 from attribution_pipeline.core.errors import InputError, LostConnectionError, explaining_resources
 from attribution_pipeline.core.text import printable
 from attribution_pipeline.defs.assets import ASSETS
-from attribution_pipeline.pipeline.asset import Asset
 from attribution_pipeline.pipeline.building import Pipeline
 from attribution_pipeline.warehouse.project import Project
 
 _RETRIES, _SECONDS_TO_WAIT = 2, 3
 
 
-@dataclass
-class OpenProject:
-    """What a run's steps share."""
-
-    pipeline: Pipeline
-    new_versions: dict[Asset, set[date]] = field(default_factory=dict)
-    """The partitions that this run has recorded with other data than Dagster knew of."""
-
-
-class AttributionProject(dg.ConfigurableResource[OpenProject]):
+class AttributionProject(dg.ConfigurableResource[Pipeline]):
     """A project's folder. A run reads its settings anew, and holds its lock for as long as it lasts."""
 
     folder: str
@@ -38,7 +26,7 @@ class AttributionProject(dg.ConfigurableResource[OpenProject]):
             with failing_clearly():
                 pipeline = Pipeline(Project.open(self.folder), ASSETS)
                 stack.enter_context(pipeline.writing(context.log.info if context.log else print))
-            yield OpenProject(pipeline)
+            yield pipeline
 
 
 class InputFailure(dg.Failure):

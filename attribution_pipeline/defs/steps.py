@@ -10,9 +10,9 @@ from attribution_pipeline.core.text import printable
 from attribution_pipeline.defs.graph import Graph
 from attribution_pipeline.defs.metadata import describe
 from attribution_pipeline.defs.records import FILES_ARE_READABLE, Records
-from attribution_pipeline.defs.resource import InputFailure, OpenProject, failing_clearly
+from attribution_pipeline.defs.resource import InputFailure, failing_clearly
 from attribution_pipeline.pipeline.asset import Asset
-from attribution_pipeline.pipeline.building import Scope
+from attribution_pipeline.pipeline.building import Pipeline, Scope
 from attribution_pipeline.report.inline import URL
 
 _LISTED_PROBLEMS = 20
@@ -49,10 +49,10 @@ def reading_files(context: Context, read: Callable[[], None]) -> Iterator[CheckR
 
 
 def run_step(
-    context: Context, graph: Graph, project: OpenProject, asset: Asset, scope: Scope, mends_records: bool
+    context: Context, graph: Graph, pipeline: Pipeline, asset: Asset, scope: Scope, mends_records: bool
 ) -> Iterator[dg.AssetMaterialization | CheckResult]:
     """A refresh also `mends_records` that a killed run, a failed one or an upgrade has left wrong."""
-    pipeline, records = project.pipeline, Records(context.instance, graph, project)
+    records = Records(context.instance, graph, pipeline)
 
     def say(line: str) -> None:
         context.log.info(_for_logs(line))

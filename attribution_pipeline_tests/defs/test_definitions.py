@@ -10,6 +10,7 @@ import dagster as dg
 from dagster.components.testing import create_defs_folder_sandbox
 
 from attribution_pipeline.defs import build_definitions
+from attribution_pipeline.defs.assets import ASSETS
 from attribution_pipeline.defs.component import AttributionComponent
 from attribution_pipeline_tests.defs.ui import NAMES, Ui
 from attribution_pipeline_tests.projects import configure, day, make_project, query
@@ -79,6 +80,11 @@ def test_two_projects_merge_beside_a_teams_own_asset(tmp_path):
     reports = [dg.AssetKey([prefix, "attribution_report"]) for prefix in ("us", "eu")]
     assert [len(instance.get_materialized_partitions(key)) for key in reports] == [1, 3]
     assert [query(it, "FROM attribution_report").window_end.nunique() for it in (us, eu)] == [1, 3]
+
+    assert dg.materialize([export], instance=instance).success
+    again = defs.resolve_job_def("eu_refresh_everything").execute_in_process(instance=instance)
+    recorded = {it.asset_key.path[1] for it in again.get_asset_materialization_events()}
+    assert recorded == {asset.name for asset in ASSETS if asset.reads_files}
 
 
 def test_plots_reach_the_windows_of_a_project_that_ended_long_ago(folder):

@@ -26,6 +26,7 @@ def test_a_bad_file_shows_on_the_asset_and_the_run_without_its_values(ui):
     assert "secret-ann" not in logged(ui)
     for run in (ui.refresh, lambda: ui.materialize(day(3), day(3), "raw_events")):
         assert "bad.csv, line 3" in failure(run())
+        assert "bad.csv, line 3" in ui.check("raw_events", "files_are_readable")
         assert "secret-ann" not in logged(ui)
 
 

@@ -28,7 +28,13 @@ def test_a_late_file_records_just_what_it_rebuilt_and_leaves_all_current(ui, tmp
     assert (built["raw_events"], built["channel_spend"]) == ([day(5)], [day(5)])
 
     events = [it.materialization for it in ui.refresh().get_asset_materialization_events()]
-    assert sorted((it.asset_key.path[0], it.partition) for it in events) == sorted(
+    # An empty partition is recorded again if Dagster would otherwise take it for unsynced.
+    recorded = [
+        (it.asset_key.path[0], it.partition)
+        for it in events
+        if it.asset_key.path[0] in built or it.metadata["dagster/partition_row_count"].value
+    ]
+    assert sorted(recorded) == sorted(
         (asset.name, None if asset.partitions.is_single else str(when))
         for asset in ASSETS
         for when in built.get(asset.name, ())
@@ -71,8 +77,9 @@ def test_dropped_windows_are_gone(ui):
     assert ui.metadata("latest_report")["page"].endswith(str(day(4)))
 
 
-def test_what_was_stored_without_dagster_is_recorded_by_the_next_refresh(ui):
+def test_a_refresh_records_what_a_materialize_left_unsynced_and_what_was_stored_without_dagster(ui):
     add_file(ui.folder, "late.csv", f"new,,{day(3)} 10:00,Radio,1,5,x\nnew,,{day(6)} 10:00,Radio,1,5,y\n")
+    assert ui.materialize(day(2), day(5), "raw_events", "journeys").success
     build(ui.folder)
     assert ui.amiss([day(6)])["attribution_report"] == {"MISSING"}
     assert "built" not in command("refresh", ui.folder).stderr

@@ -98,6 +98,8 @@ class Ui:
         """What the check last found. That is nothing if it passed."""
         key = dg.AssetCheckKey(dg.AssetKey(asset), name)
         evaluation = self.instance.get_latest_asset_check_evaluation_record(key).evaluation
+        if target := evaluation.target_materialization_data:  # The UI hides a result for an older one.
+            assert target.run_id == self.instance.get_latest_materialization_event(key.asset_key).run_id
         assert evaluation.passed == ("problems" not in evaluation.metadata)
         return "" if evaluation.passed else evaluation.metadata["problems"].value
 
