@@ -20,7 +20,7 @@ class Graph:
         upstream: Sequence[dg.AssetKey | dg.AssetsDefinition | str] = (),
     ) -> None:
         self.project, self._prefix = project, tuple(key_prefix)
-        self._upstream = [dg.AssetDep(it) for it in upstream]
+        self.upstream = [dg.AssetDep(it) for it in upstream]
         self.resource_key = self.name("attribution_project")
         self.resources = {self.resource_key: AttributionProject(folder=str(project.folder))}
 
@@ -34,9 +34,12 @@ class Graph:
     def days(self) -> dg.DailyPartitionsDefinition:
         """All assets share these, so that one run can build a range of them."""
         settings = self.project.settings
+        end = settings.schedule.end
         return dg.DailyPartitionsDefinition(
             start_date=str(self.project.start),
-            end_date=str(settings.schedule.end + timedelta(1)) if settings.schedule.end else None,
+            end_date=str(end + timedelta(1)) if end else None,
+            # The UI plots the 120 days before today, and heeds an offset there but not an end date.
+            end_offset=min(0, (end - self.project.yesterday()).days) if end else 0,
             timezone=settings.input.timezone,
         )
 
@@ -45,7 +48,7 @@ class Graph:
             dg.AssetDep(self.key(dep.asset), partition_mapping=self._mapping(asset, dep))
             for dep in asset.deps_under(self.project.settings)
         ]
-        return own + self._upstream * asset.reads_files
+        return own + self.upstream * asset.reads_files
 
     def _mapping(self, asset: Asset, dep: Dep) -> dg.PartitionMapping | None:
         if asset.partitions.is_single or dep.asset.partitions.is_single:

@@ -13,10 +13,9 @@ from attribution_pipeline.defs.assets import ASSETS
 from attribution_pipeline.defs.graph import Graph
 from attribution_pipeline.defs.metadata import column_schema
 from attribution_pipeline.defs.records import FILES_ARE_READABLE
-from attribution_pipeline.defs.resource import OpenProject
 from attribution_pipeline.defs.steps import CheckResult, reading_files, run_step
 from attribution_pipeline.pipeline.asset import Asset
-from attribution_pipeline.pipeline.building import Scope
+from attribution_pipeline.pipeline.building import Pipeline, Scope
 from attribution_pipeline.pipeline.recipes import Versions
 
 # An output with this key lets the steps after it run, but records nothing. Dagster would otherwise record
@@ -46,10 +45,13 @@ def _definition(graph: Graph, asset: Asset, code_version: str) -> dg.AssetsDefin
     ] * asset.reads_files
     checks += [(it.test.__name__, str(it.test.__doc__), True) for it in asset.checks]
     checks += [(it.test.__name__, str(it.test.__doc__), False) for it in asset.cautions]
+    # Without partitions it is the answer, which a list of columns would push off the first screen.
+    link = f"\n\n**[Open the newest window's page]({graph.project.pages_url}/)**" * is_single
+    columns = {} if is_single else {"dagster/column_schema": column_schema(asset.table)}
 
     @dg.asset(
         key=key,
-        description=f"{asset.table.description} {asset.partitions.description}",
+        description=f"{asset.table.description} {asset.partitions.description}{link}",
         deps=graph.deps(asset),
         code_version=code_version,
         partitions_def=None if is_single else graph.days,
@@ -57,24 +59,33 @@ def _definition(graph: Graph, asset: Asset, code_version: str) -> dg.AssetsDefin
         resource_defs=graph.resources,
         group_name=graph.name("attribution"),
         kinds={"duckdb"},
-        metadata={"dagster/column_schema": column_schema(asset.table), "dagster/table_name": asset.name},
+        metadata=columns | {"dagster/table_name": asset.name},
         check_specs=[
             dg.AssetCheckSpec(name, asset=key, description=text, blocking=blocks)
             for name, text, blocks in checks
         ],
     )
     def materialize(context: dg.AssetExecutionContext) -> Iterator[Any]:
-        project: OpenProject = getattr(context.resources, graph.resource_key)
+        pipeline: Pipeline = getattr(context.resources, graph.resource_key)
         days = [] if is_single else [*map(date.fromisoformat, context.partition_keys)]
-        reading = reading_files(context, project.pipeline.read_files) if asset.reads_files else ()
-        for event in chain(
-            reading, run_step(context, graph, project, asset, Scope(days, forced=days), mends_records=False)
-        ):
-            yield dg.AssetCheckResult(**event.arguments()) if isinstance(event, CheckResult) else event
-        if beyond := sorted({*days} - {*project.pipeline.recipes.ends}):
+        reading = reading_files(context, pipeline.read_files) if asset.reads_files else ()
+        # A backfill counts as failed if an asset records nothing, so the single partition is always built.
+        scope = Scope(days, rebuild=is_single, forced=days)
+        for event in chain(reading, run_step(context, graph, pipeline, asset, scope, mends_records=False)):
+            yield _as_event(key, event) if isinstance(event, CheckResult) else event
+        if beyond := sorted({*days} - {*pipeline.recipes.ends}):
             context.log.warning(
                 f"No window ends on {describe_days(beyond)}, since the events do not reach there."
             )
+        if is_single and not pipeline.recipes.fresh(asset):
+            context.log.warning(f"{asset.name} stays as it is, since the newest window needs a refresh.")
         yield dg.MaterializeResult(metadata=_ALREADY_RECORDED)
 
     return materialize
+
+
+def _as_event(key: dg.AssetKey, result: CheckResult) -> dg.AssetCheckResult | dg.AssetCheckEvaluation:
+    if result.is_blocking and result.problems:
+        # A result would be tied to the partition's old materialization, and the UI would then hide it.
+        return dg.AssetCheckEvaluation(key, **result.arguments())
+    return dg.AssetCheckResult(**result.arguments())

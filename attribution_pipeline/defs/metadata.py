@@ -29,34 +29,26 @@ def describe(
     """Each partition's metadata. The last also has what is the same for all, or slow to make."""
     stored, described = recipes.store.partitions(asset.name), {}
     for day in days:
-        shown = {name: _value(it) for name, it in asset.describe(recipes, day).items()}
-        if day in outcome.moved:
-            shown["moved"] = URL.sub("(url)", outcome.moved[day])
+        moved = {"moved": URL.sub("(url)", outcome.moved[day])} if day in outcome.moved else {}
+        shown = {name: _value(it) for name, it in {**moved, **asset.describe(recipes, day)}.items()}
         if day == days[-1]:
-            shown |= (
-                {"preview": _preview(recipes, asset, asset.preview, day)}
-                if asset.preview and stored[day]["rows"]
-                else {}
-            )
-            shown["settings"] = dg.MetadataValue.json(stored[day]["settings"])
+            if asset.preview and stored[day]["rows"]:
+                shown["preview"] = _preview(recipes, asset, asset.preview, day)
+            if stored[day]["settings"]:
+                shown["settings"] = dg.MetadataValue.json(stored[day]["settings"])
             shown["dagster/row_count"] = sum(partition["rows"] for partition in stored.values())
         if stored[day]["inputs"]:
             shown["built from"] = stored[day]["inputs"]
-        described[day] = shown | {
-            "dagster/partition_row_count": stored[day]["rows"],
-            "built at": stored[day]["built_at"],
-        }
+        if not asset.partitions.is_single:
+            shown["dagster/partition_row_count"] = stored[day]["rows"]
+        described[day] = shown | {"built at": stored[day]["built_at"]}
     return described
 
 
 def _value(value: object) -> object:
-    return (
-        dg.MetadataValue.path(value)
-        if isinstance(value, Path)
-        else _VALUES[type(value)](str(value))
-        if type(value) in _VALUES
-        else value
-    )
+    if isinstance(value, Path):
+        return dg.MetadataValue.path(value)
+    return _VALUES[type(value)](str(value)) if type(value) in _VALUES else value
 
 
 def _preview(recipes: Recipes, asset: Asset, preview: Preview, day: date) -> dg.MetadataValue[str]:
