@@ -27,7 +27,8 @@ _SOURCES = {"Email": "newsletter,email", "Paid Search": "google,cpc", "Paid Soci
 
 def write_project(folder):
     """Awkward rows, and visits that cause enough orders for every model to give an estimate."""
-    configure(folder, input={"spend": ["spend.csv"]}, schedule={"start": day(8), "window_days": 7})
+    inputs = {"spend": ["spend.csv"], "experiments": ["tests.csv"]}
+    configure(folder, input=inputs, schedule={"start": day(8), "window_days": 7})
     for name, days in (("first.csv", range(6)), ("second.csv", range(5, 10))):
         add_file(folder, name, "".join(events_of(day(n), rows=20) for n in days))
     rng, visits = random.Random(0), ["user_id,timestamp,utm_source,utm_medium,conversion,revenue\n"]
@@ -41,6 +42,8 @@ def write_project(folder):
     (folder / "events/visits.csv").write_text("".join(visits))
     spend = (f"{day(n)},{channel},{n + len(channel)}.50\n" for n in range(10) for channel in _SOURCES)
     (folder / "spend.csv").write_text("date,channel,spend\n" + "".join(spend))
+    test = f"channel,start,end,incremental_conversions,standard_error\nEmail,{day(1)},{day(5)},30,8\n"
+    (folder / "tests.csv").write_text(test)
     return folder
 
 
