@@ -1,7 +1,8 @@
 """Every model on one window. Each stage runs when it is first needed."""
 
+from dataclasses import replace
 from functools import cached_property
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 import pyarrow as pa
@@ -82,13 +83,15 @@ class Analysis:
             return decisions.EFFECTS_SCHEMA.empty_table()
         conversions, revenue = self.totals.credit[:, 0]
         last_touch = self.splitter.estimate("last_touch", None, intervals=False).credit
-        repeats = (
-            1 if evidence.conversions is None else decisions.orders_per_buyer(evidence.conversions["user_id"])
-        )
-        logs = decisions.Logs(
-            conversions, revenue, self.paths.channels, self.touched[0], last_touch, evidence.timing, repeats
-        )
-        window = evidence.coverage.window if evidence.coverage else None
+        logs = decisions.Logs(conversions, revenue, self.paths.channels, self.touched[0], last_touch)
+        if coverage := evidence.coverage:
+            logs = replace(
+                logs,
+                timing=evidence.timing,
+                orders_per_buyer=decisions.orders_per_buyer(cast(pa.Table, evidence.conversions)["user_id"]),
+                empty_days=coverage.days_before_data + len(coverage.days_without_events),
+            )
+        window = coverage.window if coverage else None
         return decisions.incremental_effects(
             window, spend.amounts, logs, evidence.tests, self.name, spend.gaps
         )

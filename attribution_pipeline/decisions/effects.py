@@ -65,7 +65,7 @@ def incremental_effects(
         "is_logged": [*prior.is_logged.tolist(), None],
         "spend_is_partial": [*(key in partly_known for key in keys), None],
         "revenue_per_conversion": [*prior.value.tolist(), None],
-        "window_days": [None if window is None else len(window)] * (len(keys) + 1),
+        "window_days": [None if window is None else len(window) - logs.empty_days] * (len(keys) + 1),
         "orders_per_buyer": [logs.orders_per_buyer] * (len(keys) + 1),
         "conversions_quantiles": [*quantiles.tolist(), None],
     }

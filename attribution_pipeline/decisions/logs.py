@@ -39,6 +39,8 @@ class Logs:
     timing: pa.Table | None = None
     """From `time_to_event.fit`, if that was run."""
     orders_per_buyer: float = 1
+    empty_days: int = 0
+    """The window's days without events, which say nothing of how many orders a day brings."""
 
 
 def orders_per_buyer(users: pa.ChunkedArray) -> float:

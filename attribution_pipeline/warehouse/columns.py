@@ -76,7 +76,7 @@ _MEANINGS = {name: text for name, (_, text) in LOG_COLUMNS.items()} | {
     "is_logged": "Some journey has the channel. If none has, only a test can support a move.",
     "spend_is_partial": "Some of its spend is unknown, so it is not moved and its tests do not count.",
     "revenue_per_conversion": "The mean value of the channel's orders.",
-    "window_days": "The window's length.",
+    "window_days": "The window's days that have events.",
     "orders_per_buyer": "The conversions that the user behind an average conversion has.",
     "conversions_quantiles": "The whole belief about the effect, from which the plan is made.",
     "proposed_spend": "The spend for another period as long as the window.",

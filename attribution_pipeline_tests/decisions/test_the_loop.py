@@ -206,3 +206,8 @@ def test_a_choice_of_models_never_gives_another_plan(folder):
     assert command(*arguments, "--models", "markov").stdout == command(*arguments).stdout
     with pytest.raises(InputError, match="needs the model incremental"):
         print(attribute("events", spend="spend", models="markov").plan)
+
+
+def test_days_without_events_do_not_make_the_business_look_smaller(shop):
+    whole, widened = (attribute(shop[0], spend=shop[1], start=it).plan for it in (None, "2025-06-01"))
+    pd.testing.assert_frame_equal(widened.filter(like="test_"), whole.filter(like="test_"), rtol=0.01)
