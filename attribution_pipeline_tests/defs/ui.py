@@ -44,6 +44,8 @@ class Ui:
             LoadableTargetOrigin(python_file=str(file), attribute="defs"), location_name="attribution"
         )
         with WorkspaceProcessContext(self.instance, InProcessWorkspaceLoadTarget(origin)) as workspace:
+            error = workspace.create_request_context().get_code_location_error("attribution")
+            assert not error, error.to_string()
             yield asker(workspace)
 
     def amiss(self, days):
