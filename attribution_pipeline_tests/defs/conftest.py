@@ -33,5 +33,5 @@ def refreshed_once(tmp_path_factory):
 def ui(refreshed_once, tmp_path):
     """Of a project with six days and four windows, which the command has refreshed."""
     ui = Ui(shutil.copytree(refreshed_once, tmp_path / "refreshed"))
-    with ui.instance:
-        yield ui
+    yield ui
+    ui.instance.dispose()

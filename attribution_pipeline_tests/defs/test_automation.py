@@ -22,15 +22,16 @@ class Daemon:
     def ticks(self, count):
         runs = []
         for _ in range(count):
-            context = dg.build_sensor_context(self.instance, self.cursor, definitions=self.defs)
-            tick = self.sensor.evaluate_tick(context)
+            # A context that is left open keeps Dagster pointing at this instance in later tests.
+            with dg.build_sensor_context(self.instance, self.cursor, definitions=self.defs) as context:
+                tick = self.sensor.evaluate_tick(context)
             self.cursor = tick.cursor
             runs.append(len(tick.run_requests))
         return runs
 
     def scheduled(self):
-        context = dg.build_schedule_context(self.instance, datetime.now(UTC))
-        return len(self.schedule.evaluate_tick(context).run_requests)
+        with dg.build_schedule_context(self.instance, datetime.now(UTC)) as context:
+            return len(self.schedule.evaluate_tick(context).run_requests)
 
 
 def test_the_sensor_waits_for_quiet_and_asks_once_and_the_schedule_skips_when_current(ui, monkeypatch):

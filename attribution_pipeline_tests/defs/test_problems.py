@@ -49,10 +49,9 @@ def test_quarantined_rows_and_unreported_days_warn_for_as_long_as_they_last(ui):
 
 def test_a_project_without_files_waits(tmp_path):
     ui = Ui(configure(tmp_path / "empty"))
-    with ui.instance:
-        assert ui.refresh().success
-        assert any("Put exports there" in it.user_message for it in ui.last_log())
-        assert ui.partitions("raw_events") == []
+    assert ui.refresh().success
+    assert any("Put exports there" in it.user_message for it in ui.last_log())
+    assert ui.partitions("raw_events") == []
 
 
 @pytest.mark.parametrize("losses", [1, 3])
