@@ -1,5 +1,6 @@
 import pytest
 
+from attribution_pipeline.analysis import readable
 from attribution_pipeline.report.page import render_page
 
 
@@ -69,7 +70,7 @@ def test_the_drawn_numbers_are_the_credit_table_and_follow_the_switch_and_the_so
 
     heat = traces(page, "transitions")[0]["z"]
     sources, targets = ["(start)", *names], [*names, "(conversion)", "(null)"]
-    for move in sample.transitions().to_pylist():
+    for move in readable.transitions(sample).to_pylist():
         drawn = heat[sources.index(move["from_state"])][targets.index(move["to_state"])]
         assert drawn == pytest.approx(move["probability"])
 
