@@ -1,24 +1,29 @@
 """The Python interface: `attribute()` and its result."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+import pyarrow as pa
+
 from attribution_pipeline import decisions
 from attribution_pipeline.analysis import readable
+from attribution_pipeline.analysis.results import Results
 from attribution_pipeline.analysis.stages import Analysis
+from attribution_pipeline.core.errors import InputError
+from attribution_pipeline.core.goal_column import with_goal
 from attribution_pipeline.request import Request
-from attribution_pipeline.sources.finding import ROLES
+from attribution_pipeline.settings.sources import ROLES
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 def attribute(
-    data: object,
+    data: object = None,
     order: int | Literal["auto"] | None = None,
     models: str | Sequence[str] | None = None,
     intervals: bool | None = None,
@@ -26,6 +31,10 @@ def attribute(
     conversions: object = None,
     spend: object = None,
     experiments: object = None,
+    identities: object = None,
+    rates: object = None,
+    segments: str | Sequence[str] | None = None,
+    goals: Mapping[str, Any] | None = None,
     start: date | str | None = None,
     end: date | str | None = None,
     by: str | None = None,
@@ -34,19 +43,26 @@ def attribute(
 ) -> "Result":
     """Credit conversions and revenue to channels.
 
-    `data`, `conversions`, `spend` and `experiments` (lift tests) each take a file, folder or glob, a pandas
-    or Polars frame, an Arrow table, or a list of these; `data` also takes a project's folder. `start` and
-    `end` are the window's first and last day. `settings`, as in `{"journeys.lookback_days": 14}`, override
-    the TOML file `config`, and the other arguments override both. The defaults are order 1, every model that
-    the input allows, and intervals. Raises `InputError`, with the cause and the remedy, for bad input or
-    settings.
+    `data`, `conversions`, `spend`, `experiments` (lift tests), `identities` and `rates` each take a file,
+    folder or glob, a pandas or Polars frame, an Arrow table, or a list of these; `data` also takes a
+    project's folder. `segments` are columns, and `goals` names with their events, as in `{"won": ["won"]}`.
+    `start` and `end` are the window's first and last day. `settings`, as in `{"journeys.lookback_days": 14}`,
+    override the TOML file `config`, and the other arguments override both. The defaults are order 1, every
+    model that the input allows, and intervals. Raises `InputError`, with the cause and the remedy, for bad
+    input or settings.
     """
-    named = {"model.order": order, "model.models": models, "model.intervals": intervals, "channels.by": by}
+    named: dict[str, object] = {
+        "model.order": order,
+        "model.models": models,
+        "model.intervals": intervals,
+        "channels.by": by,
+    }
+    named |= {"report.segments": segments, "goals": goals}
     overrides = {**(settings or {}), **{name: value for name, value in named.items() if value is not None}}
     file = Path(config) if config else None
-    given = map(_listed, (data, conversions, spend, experiments))
+    given = map(_listed, (data, conversions, spend, experiments, identities, rates))
     request = Request(dict(zip(ROLES, given, strict=True)), file, overrides, start, end)
-    return Result(request.analysis(keep_journeys=True))
+    return Result(request.results(keep_journeys=True))
 
 
 def _listed(data: object) -> Sequence[object]:
@@ -54,12 +70,39 @@ def _listed(data: object) -> Sequence[object]:
 
 
 class Result:
-    """One window's results. Each table is a pandas frame, built when it is first used."""
+    """One window's results. Each table is a pandas frame, built when it is first used.
 
-    def __init__(self, analysis: Analysis) -> None:
-        self._analysis = analysis
-        self.credit: pd.DataFrame = analysis.credit.to_pandas(use_threads=False)
-        """One row per model and channel."""
+    With goals, a table has every goal's rows and a column `goal`. The plan, the order, `without` and
+    `sequences` are those of the goal that the plan seeks; `goal(name)` gives another's.
+    """
+
+    def __init__(self, results: Results) -> None:
+        self._results, self._analysis = results, results.main
+        self.credit: pd.DataFrame = results.credit.to_pandas(use_threads=False)
+        """One row per goal, model and channel."""
+
+    def goal(self, name: str) -> "Result":
+        """The results of one goal alone."""
+        return Result(self._results.only(name))
+
+    def _frame(self, table: Callable[[Analysis], pa.Table]) -> "pd.DataFrame":
+        parts = [
+            table(it) if goal is None else with_goal(table(it), goal)
+            for goal, it in self._results.analyses.items()
+        ]
+        return pa.concat_tables(parts).to_pandas()
+
+    @cached_property
+    def segment_credit(self) -> "pd.DataFrame":
+        """The credit table for each value of each of the `segments`."""
+        return self._results.segment_credit.to_pandas()
+
+    @cached_property
+    def daily_credit(self) -> "pd.DataFrame":
+        """One row per day, goal, model, channel and campaign. Within a goal and model, sum it any way."""
+        if (rows := self._results.daily_credit) is None:
+            raise InputError("A path table has no days, so no daily credit. Give an event log.")
+        return rows.to_pandas()
 
     @property
     def order(self) -> int:
@@ -69,7 +112,7 @@ class Result:
     @property
     def notes(self) -> list[str]:
         """What to know before using the figures."""
-        return self._analysis.notes
+        return self._results.notes
 
     @property
     def readings(self) -> list[str]:
@@ -89,37 +132,37 @@ class Result:
     @cached_property
     def journeys(self) -> "pd.DataFrame":
         """One row per journey. Holds user ids."""
-        return readable.journeys(self._analysis).to_pandas()
+        return self._frame(readable.journeys)
 
     @cached_property
     def paths(self) -> "pd.DataFrame":
         """One row per different path, with its conversions, revenue and non-conversions."""
-        return readable.paths(self._analysis).to_pandas()
+        return self._frame(readable.paths)
 
     @cached_property
     def transitions(self) -> "pd.DataFrame":
         """One row per move between two states, with its count and probability."""
-        return readable.transitions(self._analysis).to_pandas()
+        return self._frame(readable.transitions)
 
     @cached_property
     def removal_effects(self) -> "pd.DataFrame":
         """One row per removal model and channel."""
-        return readable.removal_effects(self._analysis).to_pandas()
+        return self._frame(readable.removal_effects)
 
     @cached_property
     def ledger(self) -> "pd.DataFrame":
         """One row per conversion, model and channel. Holds user ids."""
-        return readable.ledger(self._analysis).to_pandas()
+        return self._frame(readable.ledger)
 
     @cached_property
     def evaluation(self) -> "pd.DataFrame":
         """How well each order, and first and last touch, predict held-out journeys."""
-        return self._analysis.evaluation.to_pandas()
+        return self._frame(lambda analysis: analysis.evaluation)
 
     @cached_property
     def reconciliation(self) -> "pd.DataFrame":
         """The rows and revenue read, used, and left out for each reason."""
-        return readable.reconciliation(self._analysis).to_pandas()
+        return self._frame(readable.reconciliation)
 
     @cached_property
     def quarantine(self) -> "pd.DataFrame":

@@ -7,11 +7,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from attribution_pipeline.analysis.stages import Analysis
+from attribution_pipeline.analysis.results import Results
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.oneoff.analysing import Inputs, analyse
 from attribution_pipeline.settings import SETTINGS_FILE, Settings, load_settings
-from attribution_pipeline.sources.finding import ROLES, Role, find_inputs
+from attribution_pipeline.settings.sources import ROLES, Role, SourceEntry
+from attribution_pipeline.sources.finding import SourceData, entries_for, find_inputs
 
 
 @dataclass(frozen=True)
@@ -23,44 +24,52 @@ class Request:
     first: date | str | None
     last: date | str | None
 
-    def analysis(self, keep_journeys: bool) -> Analysis:
+    def results(self, keep_journeys: bool) -> Results:
         first, last = _day(self.first), _day(self.last)
         if project := self._project():
             from attribution_pipeline.defs.assets import ASSETS
-            from attribution_pipeline.pipeline.reports import range_analysis
+            from attribution_pipeline.pipeline.reports import range_results
 
-            return range_analysis(project, ASSETS, self.overrides, first, last)
-        if not (self.inputs["events"] or self.config):
+            return range_results(project, ASSETS, self.overrides, first, last)
+        if not (self.inputs["events"] or self.config or "sources" in self.overrides):
             raise InputError("Name an event log, a path table or a project's folder.")
         settings = load_settings(self.config, self.overrides)
         return analyse(self._inputs(settings), settings, first, last, keep_journeys)
 
     def _inputs(self, settings: Settings) -> Inputs:
-        """What is given for a role stands in for what the settings name."""
+        """What is given for a role stands in for what the settings name. A file keeps its entry's options."""
         base = (self.config.parent if self.config else Path()).absolute()
-        names = {
-            role: _names(self.inputs[role]) if self.inputs[role] else getattr(settings.input, role)
-            for role in ROLES
-        }
-        found = find_inputs(
-            names,
-            {role: Path.cwd() if self.inputs[role] else base for role in ROLES},
-            base / "warehouse" if self.config else None,
-        )
+        given = [SourceEntry.plain(role, *names) for role in ROLES if (names := _names(self.inputs[role]))]
+        entries = [(it, Path.cwd()) for it in given] + [
+            (it, base) for it in settings.entries if not self.inputs[it.kind]
+        ]
+        found = find_inputs(entries, base / "warehouse" if self.config else None)
         for role in ROLES:
-            # A project's folders for spend and for tests may still be empty.
+            patterns = [name for entry, _ in entries if entry.kind == role for name in entry.files]
+            # A project's other folders may still be empty.
+            is_needed = role == "events" or (patterns and (self.inputs[role] or role == "conversions"))
+            has_frames = len(self.inputs[role]) > len(_names(self.inputs[role]))
             if (
-                names[role]
-                and not found.files[role]
-                and (self.inputs[role] or role in ("events", "conversions"))
+                is_needed
+                and (patterns or not has_frames)
+                and not any(it.entry.kind == role for it in found.files)
             ):
                 raise InputError(
-                    f"No data file matches {', '.join(map(str, names[role]))}. Check the name and the folder."
+                    f"No data file matches {', '.join(patterns) or 'input.events'}. Check the "
+                    "name and the folder."
                 )
-        frames = {
-            role: [it for it in self.inputs[role] if not isinstance(it, str | PathLike)] for role in ROLES
-        }
-        return Inputs({role: [*found.files[role], *frames[role]] for role in ROLES}, found.skipped)
+        files = [
+            SourceData(path, it)
+            for path, entry in found.files
+            for it in (entries_for(path, entry.kind, settings.sources, base) if entry in given else [entry])
+        ]
+        frames = [
+            SourceData(it, SourceEntry.plain(role))
+            for role in ROLES
+            for it in self.inputs[role]
+            if not isinstance(it, str | PathLike)
+        ]
+        return Inputs([*files, *frames], found.skipped)
 
     def _project(self) -> Path | None:
         project = next(

@@ -16,9 +16,10 @@ from attribution_pipeline.events.log_files import data_window, log_inputs
 from attribution_pipeline.events.strays import stray_days, usual_span
 from attribution_pipeline.execution import open_engine
 from attribution_pipeline.settings import SETTINGS_FILE, Settings, load_settings
+from attribution_pipeline.settings.sources import ROLES, Role, SourceEntry
 from attribution_pipeline.settings.template import settings_file
 from attribution_pipeline.simulate import lift_test, simulate
-from attribution_pipeline.sources.finding import ROLES, Role, find_inputs
+from attribution_pipeline.sources.finding import find_inputs
 
 _DROP_FOLDERS: tuple[Role, ...] = ("events", "spend", "experiments")
 _SAMPLE_USERS = 7_000
@@ -37,7 +38,9 @@ def create_project(
         raise InputError(f"{existing} already exists. Edit that project, or choose another folder.")
     settings = load_settings(None, overrides)
     chosen: dict[str, Any] = {
-        f"input.{role}": [_pattern(it, folder) for it in inputs[role]] for role in ROLES
+        f"input.{role}": [_pattern(it, folder) for it in inputs[role]]
+        for role in ROLES
+        if inputs[role] or role in (*_DROP_FOLDERS, "conversions")
     }
     for role in _DROP_FOLDERS:
         chosen[f"input.{role}"].append(role)
@@ -50,6 +53,7 @@ def create_project(
     chosen |= {"input.timezone": settings.input.timezone, "schedule.start": _start(days, settings)}
     chosen |= {"schedule.end": _SAMPLE_DAYS.last} if sample else {}
     given = settings.model_dump(exclude_unset=True)
+    chosen["sources"] = given.pop("sources", ())
     chosen |= {f"{section}.{key}": it for section, values in given.items() for key, it in values.items()}
 
     for role in _DROP_FOLDERS:
@@ -78,15 +82,19 @@ def _pattern(name: str, folder: Path) -> str:
 def _inspect(
     inputs: Mapping[Role, Sequence[str]], settings: Settings
 ) -> tuple[Window, dict[str, str], list[str]]:
-    found = find_inputs(inputs, dict.fromkeys(ROLES, Path.cwd())).files
-    logs, orders = found["events"], found["conversions"]
-    if not logs:
+    found = find_inputs([(SourceEntry.plain(role, *inputs[role]), Path.cwd()) for role in ROLES]).files
+    if not any(it.entry.kind == "events" for it in found):
         raise InputError(
             f"No data file matches {', '.join(inputs['events'])}. Check the name and the folder."
         )
     with open_engine(settings, heavy=False) as engine:
-        _, files = engine.read(log_inputs(logs, orders))
-    sources.check_together([file.reading for file in files], settings)
+        _, files = engine.read(log_inputs(found, settings))
+        others = [
+            sources.read_table(engine.db, sources.open_source(data, settings, entry))[1]
+            for data, entry in found
+            if entry.kind in ("identities", "rates")
+        ]
+    sources.check_together([*(file.reading for file in files), *others], settings)
     hints = {f"columns.{role}": it for file in files[::-1] for role, it in file.reading.roles.items()}
     days = usual_span(files) or data_window(files)
     return days, hints, [*stray_days(files, days)]

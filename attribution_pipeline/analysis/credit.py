@@ -41,7 +41,7 @@ CREDIT_SCHEMA = pa.schema(
     | _numbers(*_CHANGES, *_bounds(*_CHANGES), "delay_days")
     | {"verdict": pa.string(), "exceeds_touched": pa.bool_(), "caution": pa.string()}
     | {"days_before_data": pa.int32(), "days_without_events": pa.int32(), "provisional": pa.bool_()}
-    | {"channel_key": pa.string(), "no_roas_reason": pa.string()}
+    | {"channel_key": pa.string(), "no_roas_reason": pa.string(), "goal": pa.string()}
 )
 
 
@@ -51,9 +51,9 @@ def credit_table(analysis: Analysis) -> pa.Table:
         builder.incremental() if model == INCREMENTAL else builder.rows(model) for model in analysis.models
     ]
     size = sum(len(part["model"]) for part in parts)
-    constants: dict[str, object] = {}
+    constants: dict[str, object] = {"goal": analysis.goal}
     if coverage := analysis.evidence.coverage:
-        constants = {
+        constants |= {
             "window_start": coverage.window.first,
             "window_end": coverage.window.last,
             "days_before_data": coverage.days_before_data,
@@ -172,11 +172,8 @@ class _Builder:
         whole = np.where([gap is None for gap in gaps], spent, np.nan)
         sides = [side for side in ("", "_low", "_high") if f"revenue{side}" in rows]
         roas = {f"roas{side}": ratio(rows[f"revenue{side}"], whole, np.nan) for side in sides}
-        return {
-            "spend": spent,
-            "cpa": ratio(whole, rows["conversions"], np.nan),
-            "no_roas_reason": gaps,
-        } | roas
+        costs = {"cpa": ratio(whole, rows["conversions"], np.nan), "no_roas_reason": gaps}
+        return costs if spend.is_shared else costs | {"spend": spent} | roas
 
 
 def _credit_interval(model: str, credit: Floats, replicates: Floats) -> tuple[Floats, Floats]:

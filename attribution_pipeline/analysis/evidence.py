@@ -18,8 +18,11 @@ from attribution_pipeline.events.log import Traits
 from attribution_pipeline.events.log_files import DataDays, LogFile
 from attribution_pipeline.journeys.paths import Paths
 from attribution_pipeline.settings import Settings
+from attribution_pipeline.settings.goals import GoalName
 from attribution_pipeline.sources.tables import Reading
 
+ENOUGH_HISTORY = 365
+"""Days of earlier conversions, after which few returning customers pass for new."""
 _TELLING_CONVERSIONS = 5
 """Days that would usually have so many conversions have none under once in a hundred times."""
 
@@ -38,6 +41,8 @@ class Coverage:
     """From the first event to the window's end, as far as the lookback."""
     days_without_orders: list[date]
     """At its start and end, where too many conversions are missing for chance."""
+    days_of_history: int | None
+    """From the first conversion to the window's start, if new customers are told from returning ones."""
 
     @classmethod
     def of(cls, window: Window, days: DataDays, traits: Traits, settings: Settings) -> Self:
@@ -48,7 +53,13 @@ class Coverage:
         empty = [day for day in window.days() if day >= first and day not in covered]
         provisional = traits.has_logins and last < window.last + timedelta(lookback)
         length = min(len(Window(first, min(last, window.last))), lookback)
-        return cls(window, before, empty, provisional, length, _without_orders(window, days, covered))
+        earlier = min(
+            len(Window(min(days.sales, default=first), window.first - timedelta(1))), ENOUGH_HISTORY
+        )
+        history = earlier if traits.tells_new_customers(settings) else None
+        return cls(
+            window, before, empty, provisional, length, _without_orders(window, days, covered), history
+        )
 
 
 def _without_orders(window: Window, days: DataDays, touched: set[date]) -> list[date]:
@@ -85,6 +96,9 @@ class Evidence:
     """The days from the last touch to each conversion that it is too early for."""
     timing: pa.Table | None = None
     journeys: Callable[[], pa.Table] | None = None
+    goal: GoalName = None
+    segment: tuple[str, str] | None = None
+    """The column and its value, if this is only one segment's part of the window."""
 
     @classmethod
     def of_log(
@@ -118,7 +132,7 @@ class Evidence:
 
 def spelling_days(window: Window, settings: Settings) -> Window:
     """The days whose touches can be on the window's paths, and so decide how channels are spelled."""
-    return window.widened(before=ceil(settings.journeys.lookback_days) + 1)
+    return window.widened(before=settings.longest_lookback + 1)
 
 
 def spellings_of(counts: pa.Table, window: Window, settings: Settings) -> dict[str, str]:

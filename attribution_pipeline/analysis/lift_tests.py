@@ -9,11 +9,36 @@ import pyarrow.compute as pc
 
 from attribution_pipeline import decisions
 from attribution_pipeline.analysis.spend_matching import spend_by_day
+from attribution_pipeline.core.errors import InputError
+from attribution_pipeline.core.names import channel_key
+from attribution_pipeline.settings import Settings
+from attribution_pipeline.settings.base import unknown
 from attribution_pipeline.sources.tables import REPORTED_SCHEMA
 
 Reported = Sequence[Mapping[str, Any]]
 """Rows of `REPORTED_SCHEMA`."""
 _STAND_IN_DAYS = 30
+
+
+def with_goals(reported: Reported, settings: Settings) -> Reported:
+    """Each test with the goal whose conversions it counted."""
+    names = {channel_key(name): name for name in settings.goals}
+    usual = settings.main_goal if settings.plan.goal or len(names) == 1 else None
+    tests = [
+        {**it, "goal": names.get(channel_key(it["goal"])) if it.get("goal") else usual} for it in reported
+    ]
+    for test, given in zip(tests, reported, strict=True):
+        if names and not test["goal"]:
+            problem = (
+                unknown("goal", given["goal"], [*settings.goals])
+                if given.get("goal")
+                else (
+                    "nothing says which goal the test counted. Add a column goal, or set plan.goal = "
+                    f'"{settings.main_goal}".'
+                )
+            )
+            raise InputError(f"{test['file']}, line {test['line']}: {problem}")
+    return tests
 
 
 def by_last_day(reported: Reported) -> dict[date, Reported]:

@@ -127,7 +127,7 @@ def journeys(analysis: Analysis) -> pa.Table:
             "Journeys are not kept in memory under compute.memory_limit or compute.dask_scheduler. "
             "Make a project, and query its journeys table."
         )
-    table = evidence.journeys().drop_columns(["user_group", "continues"])
+    table = evidence.journeys().drop_columns(["user_group", "continues", "goal"])
     return _respelled(analysis, table.sort_by([("ended_at", "ascending"), ("user_id", "ascending")]), "path")
 
 

@@ -1,12 +1,13 @@
 """What each channel cost in a window, and whether that can be set against its credit."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date
-from functools import cache
-from typing import Any, NamedTuple, Self
+from functools import cache, partial
+from typing import Any, NamedTuple, Self, TypeVar
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -16,8 +17,14 @@ from attribution_pipeline.events.screening import COUNTS_SCHEMA
 from attribution_pipeline.sources.column_names import plain
 from attribution_pipeline.sources.platforms import ad_platform_in, platforms
 
+T = TypeVar("T")
 MOST_UNCOVERED = 0.1
 """The part of a channel's touches whose cost may be unknown, for it still to get a ROAS."""
+MATCHED_SCHEMA = pa.schema(
+    {"day": pa.date32()}
+    | dict.fromkeys(("channel_key", "campaign", "segments"), pa.string())
+    | {"spend": pa.float64()}
+)
 
 
 class _Touches(NamedTuple):
@@ -50,6 +57,11 @@ class Spend:
     """Some of the spend has no dates."""
     problem: str | None = None
     """Why the window has none of the spend that was given."""
+    is_shared: bool = False
+    """Other segments had this spend too, so it gives only a CPA."""
+    has_segments: bool = False
+    rows: Callable[[], pa.Table] = MATCHED_SCHEMA.empty_table
+    """The amounts in full detail."""
 
     @property
     def is_any(self) -> bool:
@@ -74,7 +86,7 @@ class Spend:
         finder = _Finder(touches, channels)
         amounts, payers = Counter[str](), defaultdict[object, _Payer](_Payer)
         paid_by = defaultdict[str, dict[object, _Payer]](dict)
-        for row in _by_payee(rows):
+        for row in _by_payee(rows, [("spend", "sum"), ("day", "list")]):
             platform, found = row["platform"], finder.touches_of(row)
             name = platform or (row["channel_key"], row["campaign"])
             payer = payers[name]
@@ -93,9 +105,9 @@ class Spend:
         }
         spellings = usual_spellings((name, 1) for name in pc.unique(rows["channel"]).to_pylist())
         missing = f"The spend is from {span}, and none of it is in the window, so there is no ROAS or CPA."
-        return cls(
-            spent, spellings, gaps, bool(rows["day"].null_count), missing if span and not len(rows) else None
-        )
+        has_segments, detail = rows["segments"].null_count < len(rows), cache(partial(_matched, rows, finder))
+        problem = missing if span and not len(rows) else None
+        return cls(spent, spellings, gaps, bool(rows["day"].null_count), problem, False, has_segments, detail)
 
 
 def spend_by_day(rows: pa.Table, counts: pa.Table | None) -> pa.Table:
@@ -103,20 +115,40 @@ def spend_by_day(rows: pa.Table, counts: pa.Table | None) -> pa.Table:
     counts = COUNTS_SCHEMA.empty_table() if counts is None else counts
     used = [*pc.unique(counts["channel"]).drop_null().to_pylist(), *pc.unique(rows["channel"]).to_pylist()]
     names, touches = usual_spellings((name, 1) for name in used), _touches(counts)
-    finder = _Finder(touches, {it.channel for it in touches})
-    matched = [
-        {"day": day, "channel_key": key, "channel": names.get(key, key), "spend": amount * share}
-        for row in _by_payee(rows)
-        for key, share in finder.shares(row, finder.touches_of(row)).items()
-        for day, amount in zip(row["day_list"], row["spend_list"], strict=True)
+    matched = _matched(rows, _Finder(touches, {it.channel for it in touches}))
+    spelled = [names.get(key, key) for key in matched["channel_key"].to_pylist()]
+    return matched.append_column("channel", pa.array(spelled, pa.string()))
+
+
+def _matched(rows: pa.Table, finder: "_Finder") -> pa.Table:
+    """In `MATCHED_SCHEMA`: each row of spend, shared out over the channels and campaigns that it paid for."""
+    numbered = rows.append_column("row", pa.arange(0, len(rows)))
+    parts = [
+        (payee["row_list"], channel, campaign, share * part)
+        for payee in _by_payee(numbered, [("row", "list")], "own_campaign", "own_campaign_id")
+        for channel, share in finder.shares(payee, finder.touches_of(payee)).items()
+        for campaign, part in finder.campaigns(
+            channel, payee["own_campaign"], payee["own_campaign_id"]
+        ).items()
     ]
-    return pa.Table.from_pylist(matched, rows.select(["day", "channel_key", "channel", "spend"]).schema)
+    if not parts:
+        return MATCHED_SCHEMA.empty_table()
+    places, channels, campaigns, shares = zip(*parts, strict=True)
+    part, spent = np.repeat(np.arange(len(parts)), [*map(len, places)]), rows.take(np.concatenate(places))
+    names = (pa.array(it, pa.string()).take(part) for it in (channels, campaigns))
+    amounts = spent["spend"].to_numpy() * np.array(shares)[part]
+    return pa.table([spent["day"], *names, spent["segments"], amounts], MATCHED_SCHEMA.names)
 
 
-def _by_payee(rows: pa.Table) -> list[dict[str, Any]]:
-    keys = ["channel_key", "platform", "campaign", "campaign_id", "has_medium"]
-    lists = [("spend", "sum"), ("spend", "list"), ("day", "list")]
-    return [*rows.group_by(keys, use_threads=False).aggregate(lists).to_pylist()]
+def _by_payee(rows: pa.Table, totals: list[tuple[str, str]], *more_keys: str) -> list[dict[str, Any]]:
+    """A payee has a campaign only if that decides its channel."""
+    follows = rows["follows_campaign"].fill_null(True)
+    for name in ("campaign", "campaign_id"):
+        rows = rows.rename_columns({name: f"own_{name}"}).append_column(
+            name, pc.if_else(follows, rows[name], None)
+        )
+    keys = ["channel_key", "platform", "campaign", "campaign_id", "has_medium", *more_keys]
+    return [*rows.group_by(keys, use_threads=False).aggregate(totals).to_pylist()]
 
 
 def dated_span(rows: pa.Table) -> Window | None:
@@ -159,8 +191,7 @@ class _Finder:
     def touches_of(self, row: Mapping[str, str | None]) -> list[_Touches]:
         """Its campaign's touches, else those of the channels that are named for its platform."""
         platform, own = row["platform"], row["channel_key"]
-        names = dict.fromkeys(filter(None, (plain(row[it] or "") for it in ("campaign", "campaign_id"))))
-        found = [it for name in names for it in self._by_campaign.get(name, ())]
+        found = self._of_campaign(row["campaign"], row["campaign_id"])
         if platform:
             # Campaigns on other platforms, and newsletters, often have the same name.
             unplaced = [it for it in found if it.platform not in platforms() and not _is_free(it.channel)]
@@ -177,10 +208,16 @@ class _Finder:
         ]
 
     def shares(self, row: Mapping[str, str | None], found: list[_Touches]) -> dict[str, float]:
-        counts = Counter[str]()
-        for it in found:
-            counts[it.channel] += sum(it.counts)
-        return {key: count / counts.total() for key, count in counts.items()} or {self.channel_of(row): 1}
+        return _shared_by_touches(found, lambda it: it.channel) or {self.channel_of(row): 1}
+
+    def campaigns(self, channel: str, name: str | None, id_: str | None) -> dict[str | None, float]:
+        """As the channel's touches call the campaign, so that its spend and its credit meet on one row."""
+        own = [it for it in self._of_campaign(name, id_) if it.channel == channel]
+        return _shared_by_touches(own, lambda it: it.campaign) or {name or id_: 1}
+
+    def _of_campaign(self, *names: str | None) -> list[_Touches]:
+        keys = dict.fromkeys(filter(None, (plain(it or "") for it in names)))
+        return [it for key in keys for it in self._by_campaign.get(key, ())]
 
     def channel_of(self, row: Mapping[str, str | None]) -> str:
         named = channel_key(row["campaign"] or "")
@@ -189,6 +226,14 @@ class _Finder:
             if named in self._channels and row["channel_key"] not in self._channels
             else str(row["channel_key"])
         )
+
+
+def _shared_by_touches(touches: list[_Touches], key: Callable[[_Touches], T]) -> dict[T, float]:
+    counts = Counter[T]()
+    for it in touches:
+        counts[key(it)] += sum(it.counts)
+    total = counts.total()
+    return {name: count / total for name, count in counts.items()}
 
 
 def _is_free(channel: str) -> bool:

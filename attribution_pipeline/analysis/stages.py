@@ -2,18 +2,23 @@
 
 from dataclasses import replace
 from functools import cached_property
+from operator import attrgetter
 from typing import Self, cast
 
 import numpy as np
 import pyarrow as pa
 
 from attribution_pipeline import decisions
+from attribution_pipeline.analysis import segments
 from attribution_pipeline.analysis.credit import credit_table
-from attribution_pipeline.analysis.evidence import Evidence
+from attribution_pipeline.analysis.daily import daily_credit, with_days
+from attribution_pipeline.analysis.evidence import Evidence, within
 from attribution_pipeline.analysis.notes import notes
 from attribution_pipeline.core.arrays import Bools, Floats
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.names import CONVERSION, NULL, START
+from attribution_pipeline.core.threads import in_threads
+from attribution_pipeline.core.window import Window
 from attribution_pipeline.journeys.paths import Paths
 from attribution_pipeline.markov.chain import Chain, probabilities
 from attribution_pipeline.markov.counting import Walks, walk
@@ -36,7 +41,7 @@ class Analysis:
     """For a project: the credit table of its stored windows, up to this one."""
 
     def __init__(self, evidence: Evidence, settings: Settings) -> None:
-        self.evidence, self.settings = evidence, settings
+        self.evidence, self.settings, self.goal = evidence, settings, evidence.goal
         if evidence.conversions is None and (asked := NEED_TIMES & {*(settings.model.models or ())}):
             raise InputError(
                 f"{min(asked)} needs the time of each touch, and a path table has none. "
@@ -105,6 +110,51 @@ class Analysis:
         return credit_table(self)
 
     @cached_property
+    def segments(self) -> "dict[str, dict[str, Analysis]]":
+        """For each segment column, an analysis of each value's journeys."""
+        columns = () if self.evidence.segment else self.settings.report.segments
+        found = {
+            column: {
+                value: Analysis(it, self.settings)
+                for value, it in segments.split(self.evidence, column).items()
+            }
+            for column in columns
+        }
+        # Whoever asks for the segments wants their credit, and they can be worked side by side.
+        list(
+            in_threads(
+                attrgetter("credit"),
+                (it for own in found.values() for it in own.values()),
+                self.settings.compute.side_by_side,
+            )
+        )
+        return found
+
+    @property
+    def segment_caution(self) -> str | None:
+        return segments.caution(self.evidence) if self.evidence.segment else None
+
+    @cached_property
+    def segment_credit(self) -> pa.Table:
+        return segments.segment_credit(self)
+
+    @cached_property
+    def daily_credit(self) -> pa.Table | None:
+        """None for a path table."""
+        coverage = self.evidence.coverage
+        return coverage and self.daily_credit_on(coverage.window)
+
+    def daily_credit_on(self, days: Window) -> pa.Table:
+        """For some of the window's days. If no model splits single conversions, markov_per_journey does."""
+        evidence, wanted = self.evidence, self.settings.model.models or MODELS
+        rules = [model for model in wanted if model in RULES] or [*CHAIN_RULES]
+        conversions = within(evidence.conversions, days)
+        splitter = Splitter.of_conversions(conversions, self.paths.channels, self.settings.model)
+        effects = self.effects["markov"] if CHAIN_RULES.intersection(rules) else None
+        spend = within(with_days(evidence.spend.rows(), days), days)
+        return daily_credit(self.goal, conversions, splitter, rules, effects, spend, self.name)
+
+    @cached_property
     def notes(self) -> list[str]:
         return notes(self)
 
@@ -136,7 +186,7 @@ class Analysis:
         unavailable = set(NEED_TIMES) if self.evidence.conversions is None else set()
         if timing is None or time_to_event.declined(timing):
             unavailable.add(TIME_TO_EVENT)
-        if not self.evidence.spend.is_any:
+        if self.evidence.segment or not self.evidence.spend.is_any:
             unavailable.add(INCREMENTAL)
         wanted = self.settings.model.models or MODELS
         if "markov_state_mean" in wanted and "markov_state_mean" not in self.effects:

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from attribution_pipeline.analysis import readable
 from attribution_pipeline.analysis.reconciliation import LEFT_OUT, READ, USED
+from attribution_pipeline.analysis.results import Results
 from attribution_pipeline.analysis.stages import Analysis
 from attribution_pipeline.core.names import channel_key
 from attribution_pipeline.core.progress import working
@@ -30,16 +31,21 @@ class Answer(NamedTuple):
     text: Callable[[], str]
 
 
-def credit(analysis: Analysis) -> Answer:
-    return Answer(analysis.credit, lambda: _terminal().as_text(analysis))
+def credit(results: Results) -> Answer:
+    return Answer(results.credit, lambda: _terminal().as_text(results.main))
 
 
-def budget_plan(analysis: Analysis) -> Answer:
-    return Answer(readable.plan(analysis), lambda: _terminal().plan_text(analysis))
+def segment_credit(results: Results) -> Answer:
+    return Answer(results.segment_credit, credit(results).text)
 
 
-def lost_without(names: str) -> Callable[[Analysis], Answer]:
-    def answer(analysis: Analysis) -> Answer:
+def budget_plan(results: Results) -> Answer:
+    return Answer(readable.plan(results.main), lambda: _terminal().plan_text(results.main))
+
+
+def lost_without(names: str) -> Callable[[Results], Answer]:
+    def answer(results: Results) -> Answer:
+        analysis = results.main
         lost = readable.without(analysis, _names(names, {*analysis.evidence.paths.channels}))
         return Answer(lost, lambda: _terminal().without_text(lost))
 
@@ -52,14 +58,15 @@ def _terminal() -> ModuleType:
 
 
 def show(
-    analysis: Analysis,
+    results: Results,
     style: str = "table",
-    answer: Callable[[Analysis], Answer] = credit,
+    answer: Callable[[Results], Answer] = credit,
     out: Path | None = None,
     ledger: bool = False,
 ) -> None:
+    analysis = results.main
     with working("Crediting channels"):
-        result = _formatted(answer(analysis), style)
+        result = _formatted(answer(results), style)
     page = None
     if out:  # Before anything is printed, so that a closed pipe cannot cost the files.
         from attribution_pipeline.report.exports import write_report
@@ -71,7 +78,7 @@ def show(
     for line in _reconciliation(analysis):
         say(line)
     click.echo(result)
-    for note in analysis.notes:
+    for note in results.notes:
         say(f"Note: {note}")
     if page:
         say(f"Report: {page}")

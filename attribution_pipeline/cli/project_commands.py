@@ -15,7 +15,6 @@ import click
 
 if TYPE_CHECKING:
     from attribution_pipeline.core.window import Window
-    from attribution_pipeline.sources.finding import Role
     from attribution_pipeline.warehouse.project import Project
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -40,30 +39,28 @@ _format = click.option(
 @click.option("--conversions", multiple=True, metavar="FILE", help="A file in which every row is an order.")
 @click.option("--spend", multiple=True, metavar="FILE", help="Spend by day and channel.")
 @click.option("--experiments", multiple=True, metavar="FILE", help="Lift tests, a row for each.")
+@click.option(
+    "--identities", multiple=True, metavar="FILE", help="A map whose rows each hold one person's ids."
+)
+@click.option("--rates", multiple=True, metavar="FILE", help="What each currency is worth in input.currency.")
 @click.option("--set", "assignments", multiple=True, metavar="SECTION.KEY=VALUE", help="Any setting.")
 def init(
     folder: Path,
     files: tuple[str, ...],
     sample: bool,
     first_file: tuple[str, ...],
-    conversions: tuple[str, ...],
-    spend: tuple[str, ...],
-    experiments: tuple[str, ...],
     assignments: tuple[str, ...],
+    **others: tuple[str, ...],
 ) -> None:
     """Make a project: a folder with a commented attribution.toml."""
-    if (files and not first_file) or (sample and (first_file or conversions or spend or experiments)):
+    if (files and not first_file) or (sample and (first_file or any(others.values()))):
         raise click.UsageError("Give either --sample or --from FILE...")
     from attribution_pipeline.cli.output import say
     from attribution_pipeline.scaffold import create_project
     from attribution_pipeline.settings import parse_assignments
+    from attribution_pipeline.settings.sources import ROLES
 
-    inputs: dict[Role, list[str]] = {
-        "events": [*first_file, *files],
-        "conversions": [*conversions],
-        "spend": [*spend],
-        "experiments": [*experiments],
-    }
+    inputs = {role: others.get(role, (*first_file, *files)) for role in ROLES}
     for line in create_project(folder, sample, inputs, parse_assignments(assignments)):
         say(line)
 
@@ -155,7 +152,7 @@ def _build(
     from attribution_pipeline.defs.assets import ASSETS
     from attribution_pipeline.defs.launching import refresh_if_needed
     from attribution_pipeline.pipeline.building import Pipeline
-    from attribution_pipeline.pipeline.reports import last_window, no_window, unreported_days, window_analysis
+    from attribution_pipeline.pipeline.reports import last_window, no_window, unreported_days, window_results
     from attribution_pipeline.report.exports import write_report
     from attribution_pipeline.warehouse.pages import is_current, page_of, publish
 
@@ -165,10 +162,10 @@ def _build(
         if not (last := last_window(pipeline.recipes, windows)):
             say(no_window(pipeline.recipes))
             return
-        with window_analysis(pipeline, last) as analysis:
+        with window_results(pipeline, last) as results:
             if not is_current(pipeline.store, last):
-                publish(pipeline.store, last, partial(write_report, analysis))
-            show(analysis, style)
+                publish(pipeline.store, last, partial(write_report, results.main))
+            show(results, style)
     for note in unreported_days(pipeline.recipes):
         say(f"Note: {note}")
     say(f"Page: {page_of(pipeline.store, last)}")

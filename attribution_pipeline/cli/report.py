@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from attribution_pipeline.analysis.stages import Analysis
+    from attribution_pipeline.analysis.results import Results
     from attribution_pipeline.cli.output import Answer
 
 _SHARED = [
@@ -33,6 +33,20 @@ _SHARED = [
     ),
     click.option("--experiments", multiple=True, metavar="FILE", help="Lift tests, a row for each."),
     click.option(
+        "--identities", multiple=True, metavar="FILE", help="A map whose rows each hold one person's ids."
+    ),
+    click.option(
+        "--rates", multiple=True, metavar="FILE", help="What each currency is worth in input.currency."
+    ),
+    click.option(
+        "--segment",
+        "segments",
+        multiple=True,
+        metavar="COLUMN",
+        help='Credit each value apart; "customer" is new or returning.',
+    ),
+    click.option("--goal", metavar="NAME", help="Show only this one of the goals."),
+    click.option(
         "--without", metavar="A,B", help="Show what is lost if these channels are removed together."
     ),
     click.option("--ledger", is_flag=True, help="Also export credit per conversion, which holds user ids."),
@@ -52,9 +66,9 @@ def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
 @_shared_options
 def report(**options: Any) -> None:
     """Credit channels from event logs, path tables or a project's folder."""
-    from attribution_pipeline.cli.output import credit
+    from attribution_pipeline.cli.output import credit, segment_credit
 
-    _show(credit, options)
+    _show(segment_credit if options["segments"] else credit, options)
 
 
 @click.command()
@@ -67,19 +81,19 @@ def plan(**options: Any) -> None:
     _show(budget_plan, options | {"models": options["models"] and f"{options['models']},incremental"})
 
 
-def _show(answer: Callable[["Analysis"], "Answer"], options: Mapping[str, Any]) -> None:
+def _show(answer: Callable[["Results"], "Answer"], options: Mapping[str, Any]) -> None:
     from attribution_pipeline.cli.output import lost_without, show
 
     answer = answer if options["without"] is None else lost_without(options["without"])
-    show(_analysis(options), options["style"], answer, options["out"], options["ledger"])
+    show(_results(options), options["style"], answer, options["out"], options["ledger"])
 
 
-def _analysis(options: Mapping[str, Any]) -> "Analysis":
+def _results(options: Mapping[str, Any]) -> "Results":
     if options["ledger"] and not options["out"]:
         raise click.UsageError("--ledger writes a file, so it needs --out DIR.")
     from attribution_pipeline.request import Request
     from attribution_pipeline.settings import parse_assignments
-    from attribution_pipeline.sources.finding import ROLES
+    from attribution_pipeline.settings.sources import ROLES
 
     named = {
         "order": "model.order",
@@ -90,6 +104,7 @@ def _analysis(options: Mapping[str, Any]) -> "Analysis":
     overrides = parse_assignments(options["assignments"])
     overrides |= {key: options[name] for name, key in named.items() if options.get(name) is not None}
     overrides |= {"model.intervals": False} if options["no_intervals"] else {}
+    overrides |= {"report.segments": options["segments"]} if options["segments"] else {}
     inputs = {role: options[role] for role in ROLES}
     request = Request(inputs, options["config"], overrides, options["first"], options["last"])
-    return request.analysis(keep_journeys=False)
+    return request.results(keep_journeys=False).only(options["goal"])

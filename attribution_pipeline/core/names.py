@@ -6,6 +6,8 @@ from collections.abc import Iterable
 
 START, CONVERSION, NULL = "(start)", "(conversion)", "(null)"
 UNATTRIBUTED, BASELINE = "(unattributed)", "(baseline)"
+NO_SEGMENT, NEW, RETURNING = "(none)", "new", "returning"
+NO_CAMPAIGN = "(not set)"
 _RESERVED = {START, CONVERSION, NULL, UNATTRIBUTED, BASELINE}
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
 

@@ -86,6 +86,15 @@ def one_row(db: Database, query: str) -> tuple[Any, ...]:
     return db.execute(query).fetchall()[0]
 
 
+def write_unless_empty(db: Database, query: str, target: Path) -> None:
+    """As Parquet. A stored record may already point at the target, so it is never left half written."""
+    draft = target.with_name(f"draft-{target.name}")
+    if one_row(db, f"COPY ({query}) TO {literal(draft)} (FORMAT parquet)")[0]:
+        draft.replace(target)
+    else:
+        draft.unlink()
+
+
 def parquet_files(files: Iterable[Path]) -> str:
     """SQL that reads exactly these files. A folder such as `day=1` must not become a column."""
     return f"read_parquet({literal([*map(exact_path, files)])}, hive_partitioning = false)"

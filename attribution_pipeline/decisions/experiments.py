@@ -23,6 +23,7 @@ EXPERIMENTS_SCHEMA = pa.schema(
     {"file": pa.string(), "line": pa.int64(), "channel": pa.string(), "channel_key": pa.string()}
     | _DAYS
     | numbers("incremental_conversions", "standard_error", "spend")
+    | {"goal": pa.string()}
 )
 
 _Row = dict[str, Any]
@@ -63,7 +64,7 @@ def _normalised(row: _Row, spend: pa.Table) -> _Row:
             "Check the dates, or put what the tested group was served in a spend column."
         )
     figures = {"incremental_conversions": effect, "standard_error": error, "spend": served}
-    return {"channel_key": key, "start": row["start"], "end": row["end"], **figures}
+    return {"channel_key": key, "start": row["start"], "end": row["end"], "goal": row.get("goal"), **figures}
 
 
 def _stated(row: _Row) -> tuple[float, float] | None:

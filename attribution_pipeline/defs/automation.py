@@ -69,7 +69,7 @@ def _look(instance: dg.DagsterInstance, graph: Graph) -> tuple[str, bool, bool]:
         with project.if_idle() as is_idle:
             if is_idle:
                 close_killed_runs(instance, project)
-        at_rest = all(time() - path.stat().st_ctime > _SECONDS_AT_REST for path, _ in files.states)
+        at_rest = all(time() - path.stat().st_ctime > _SECONDS_AT_REST for path in files.states)
         # With the tables' own, so that a run that was cut short is taken up again.
         states = [*files.states.items()], files.skipped, pipeline.store.states()
         versions = [pipeline.recipes.versions.code(asset) for asset in ASSETS]

@@ -6,6 +6,7 @@ from typing import Any
 
 import dagster as dg
 
+from attribution_pipeline.core.goal_column import GOAL
 from attribution_pipeline.pipeline.asset import Asset, Preview
 from attribution_pipeline.pipeline.building import Outcome
 from attribution_pipeline.pipeline.recipes import Recipes
@@ -53,7 +54,9 @@ def _value(value: object) -> object:
 
 def _preview(recipes: Recipes, asset: Asset, preview: Preview, day: date) -> dg.MetadataValue[str]:
     keys, sums = list(preview.by), list(preview.sums)
-    rows = recipes.store.read(preview.table or asset.name, [day], keys + sums)
+    table = recipes.store.tables[preview.table or asset.name]
+    keys = [GOAL.name] * bool(recipes.settings.goals and GOAL.name in table.schema.names) + keys
+    rows = recipes.store.read(table.name, [day], keys + sums)
     if sums:
         totals = rows.group_by(keys, use_threads=False).aggregate([(name, "sum") for name in sums])
         rows = totals.rename_columns([*keys, *sums]).sort_by([(sums[0], "descending")])

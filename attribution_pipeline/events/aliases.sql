@@ -22,7 +22,7 @@ WITH logins AS (
     GROUP BY ALL
     HAVING user_id <> becomes
 )
-SELECT 'user_id' AS kind, user_id AS id, becomes FROM renamed SEMI JOIN {rows} USING (user_id)
+SELECT 'user' AS kind, user_id AS id, becomes FROM renamed {only_those_in_use}
 WHERE user_id NOT IN (FROM shared_users)
-UNION ALL SELECT 'user_id', user_id, NULL FROM shared_users
-UNION ALL SELECT 'device_id', device_id, NULL FROM shared_devices
+UNION ALL SELECT 'user', user_id, NULL FROM shared_users
+UNION ALL SELECT 'device', device_id, NULL FROM shared_devices

@@ -1,20 +1,52 @@
-"""The one pass over a log: sort it, and hand each batch of whole users to some work."""
+"""One pass over a log: sort it, and hand each batch of whole users to some work, once for each goal."""
 
-from collections.abc import Callable, Iterator
-from typing import TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import pyarrow as pa
 
 from attribution_pipeline.core.sql import Database, threads_of
 from attribution_pipeline.core.threads import in_threads
 from attribution_pipeline.events.labelling import Labelled
+from attribution_pipeline.events.log import Traits
 from attribution_pipeline.events.ordering import sorted_batches
 from attribution_pipeline.events.screening import Screen, Screened
 from attribution_pipeline.settings import Settings
+from attribution_pipeline.settings.goals import GoalName
 
 T = TypeVar("T")
 Work = Callable[[Screened], T]
 
 
-def each_batch(db: Database, labelled: Labelled, settings: Settings, end: int, work: Work[T]) -> Iterator[T]:
-    """The work's results on the rows before the instant `end`. There is at least one."""
-    screen = Screen(labelled.labels, settings)
-    return in_threads(lambda rows: work(screen(rows)), sorted_batches(db, labelled, end), threads_of(db))
+@dataclass(frozen=True)
+class Pass(Generic[T]):
+    settings: Settings
+    goals: Sequence[GoalName]
+    end: int
+    """Only rows before this instant are used."""
+    work: Work[T]
+
+    @property
+    def for_logins(self) -> Settings:
+        return self.settings.for_goal(self.goals[0])
+
+    def run(self, db: Database, labelled: Labelled) -> Iterator[T]:
+        """There is at least one result for each goal."""
+        screen = Screen(labelled.labels, self.settings, self.goals)
+
+        def of_batch(rows: pa.Table) -> list[T]:
+            return [*map(self.work, screen(rows))]
+
+        batches = sorted_batches(db, labelled, self.end, self.settings, self.goals)
+        return (result for results in in_threads(of_batch, batches, threads_of(db)) for result in results)
+
+
+def passes(
+    traits: Traits, settings: Settings, goals: Sequence[GoalName], end: int, work: Work[T]
+) -> list[Pass[T]]:
+    """Goals share a pass, unless their own lookbacks make logins reach differently far."""
+    alike: dict[float, list[GoalName]] = {}
+    for goal in goals:
+        alike.setdefault(settings.for_goal(goal).journeys.lookback_days * traits.has_logins, []).append(goal)
+    return [Pass(settings, shared, end, work) for shared in alike.values()]

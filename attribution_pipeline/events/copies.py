@@ -7,11 +7,18 @@ from tempfile import mkdtemp
 import pyarrow as pa
 
 from attribution_pipeline.core.days import local_day
-from attribution_pipeline.core.sql import Database, literal, parquet_files, scratch_folder, statement
+from attribution_pipeline.core.sql import (
+    Database,
+    literal,
+    parquet_files,
+    scratch_folder,
+    statement,
+    write_unless_empty,
+)
 from attribution_pipeline.events.log import Log, with_all_columns
 from attribution_pipeline.events.log_files import LogFile
 from attribution_pipeline.events.outcomes import COPY
-from attribution_pipeline.events.settling import register_exports, write_unless_empty
+from attribution_pipeline.events.settling import register_exports
 from attribution_pipeline.settings import Settings
 
 COPIES_SCHEMA = pa.schema({"day": pa.date32(), "rows": pa.int64(), "revenue": pa.float64()})
@@ -23,7 +30,7 @@ def without_copies(
     """The settled log less the rows that another of the files supplies, and those rows' totals by day."""
     traits, day = log.traits, local_day("occurred_at", settings.input.timezone)
     rows = with_all_columns(log.rows, traits.columns, "file", "position")
-    found = [f"SELECT position FROM {rows} WHERE left_out = {literal(COPY)}"] * (
+    found = [f"SELECT position FROM {rows} WHERE left_out[1] = {literal(COPY)}"] * (
         traits.has_orders and len(files) > 1
     )
     if _share_a_day(files if log.numbers is None else [files[it] for it in log.numbers]):

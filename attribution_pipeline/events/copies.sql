@@ -4,9 +4,9 @@ WITH events AS NOT MATERIALIZED (
         *,
         -- The rows of an order were compared when it was settled, and must stay as they were judged.
         is_conversion AND conversion_id IS NOT NULL AS is_order,
-        coalesce(device_id, user_id) AS visitor
+        coalesce(device_id, user_id, account_id) AS visitor
     FROM {rows} JOIN exports USING (file)
-    WHERE left_out IS DISTINCT FROM {COPY}
+    WHERE left_out[1] IS DISTINCT FROM {COPY}
 ), resent AS (
     -- Of the rows with one event id, the latest export's stands. Hashes only narrow the search.
     SELECT position FROM events
@@ -25,7 +25,7 @@ WITH events AS NOT MATERIALIZED (
     SELECT
         file, day, occurred_at, id,
         (
-            is_conversion, is_impression IS TRUE, coalesce(revenue < 0, false),
+            is_conversion, goal_event, is_impression IS TRUE, coalesce(revenue < 0, false),
             CASE WHEN date_only AND NOT is_conversion THEN concat(channel, source) END
         ) AS kind,
         list(position) AS positions,

@@ -7,6 +7,7 @@ from functools import cache
 from attribution_pipeline.core.sql import Database, literal, statement
 from attribution_pipeline.events.log import with_all_columns
 from attribution_pipeline.settings.sections import ChannelRule, Channels
+from attribution_pipeline.sources.parsers.cells import fits
 from attribution_pipeline.sources.platforms import paid_click_ids, platforms, sites, source_pattern
 
 ORIGIN_COLUMNS = (
@@ -107,16 +108,8 @@ def _name(channels: Channels) -> str:
 
 
 def _matches(rule: ChannelRule) -> str:
-    conditions = []
-    for field, subject in _RULE_SUBJECTS.items():
-        if patterns := getattr(rule, field):
-            choices = "|".join(_as_regex(pattern) for pattern in patterns)
-            conditions.append(
-                f"regexp_full_match(nfc_normalize({subject}), nfc_normalize({literal(choices)}), 'i')"
-            )
-    return " AND ".join(conditions)
-
-
-def _as_regex(pattern: str) -> str:
-    words = pattern.strip().removeprefix("www.").split()
-    return r"[\s\pZ]+".join(re.escape(word).replace(r"\*", ".*") for word in words)
+    return " AND ".join(
+        fits(subject, (it.strip().removeprefix("www.") for it in patterns))
+        for field, subject in _RULE_SUBJECTS.items()
+        if (patterns := getattr(rule, field))
+    )

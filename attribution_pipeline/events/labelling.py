@@ -16,6 +16,7 @@ from attribution_pipeline.settings import Settings
 
 NO_TOUCH, SAME_SESSION = -1, -2
 LABELLED_COLUMNS = ("user_id", "occurred_at", "is_conversion", "revenue", "position", "label")
+_EXTRAS = ("is_impression", "conversion_id", "goal_event", "segment_values", *ORDER_COLUMNS)
 _IDLE, _MOMENT = 30 * 60 * 1_000_000, 10 * 1_000_000
 _FOR_SESSIONS = """
     resumes, is_referred, hash(referrer) AS referrer_code,
@@ -36,13 +37,16 @@ class Labelled:
 
 def label(db: Database, log: Log, settings: Settings) -> Labelled:
     """Needs all the rows of each device."""
-    extras = [
-        name for name in ("is_impression", "conversion_id", *ORDER_COLUMNS) if name in log.traits.columns
-    ]
+    extras = [name for name in _EXTRAS if name in log.traits.columns]
     events = _with_users(log.events, log.traits, settings)
     rows, labels = _with_labels(db, events, log, settings)
     if "is_page_view" in log.traits.columns:
-        rows = _in_sessions(db, rows, [*LABELLED_COLUMNS[:-1], *extras], settings.input.timezone)
+        rows = _in_sessions(
+            db, rows, [*LABELLED_COLUMNS[:-1], *extras, "account_id"], settings.input.timezone
+        )
+    if settings.journeys.are_of_accounts:
+        # Only now, since colleagues do not share a session. The prefix keeps person 7 apart from account 7.
+        rows = f"(SELECT * REPLACE (coalesce(account_id, 'person:' || user_id) AS user_id) FROM {rows})"
     return Labelled(rows, extras, labels)
 
 
@@ -56,7 +60,11 @@ def _with_users(events: str, traits: Traits, settings: Settings) -> str:
     if not traits.has_logins:
         return f"(SELECT * REPLACE (coalesce(user_id, device_id) AS user_id) FROM {events})"
     lookback = round(settings.journeys.lookback_days * DAY)
-    return f"({statement(__package__, 'identity', events=events, lookback=lookback)})"
+    taken = {"login": "user_id", "from_nearest": "coalesce(nearest, user_id) AS user_id"}
+    if settings.journeys.are_of_accounts:
+        both = "coalesce(nearest[1], user_id) AS user_id, coalesce(account_id, nearest[2]) AS account_id"
+        taken = {"login": "(user_id, account_id)", "from_nearest": both}
+    return f"({statement(__package__, 'identity', events=events, lookback=lookback, **taken)})"
 
 
 def _with_labels(db: Database, events: str, log: Log, settings: Settings) -> tuple[str, pa.Table]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from math import ceil
 from pathlib import Path
 from typing import Self
 
@@ -13,15 +12,19 @@ from attribution_pipeline.settings import Settings
 from attribution_pipeline.sources.tables import EVENT_COLUMNS, Reading
 
 ORDER_COLUMNS = {
-    "left_out": ("VARCHAR", "Why a row that is marked as a conversion does not count as one."),
-    "order_revenue": ("DOUBLE", "The sum of an order's line items, where that is not the row's own revenue."),
-    "order_refunds": ("DOUBLE", "What was refunded of the order, whenever that was."),
+    "left_out": ("VARCHAR[]", "For each goal, why a row that is marked as a conversion does not count."),
+    "order_revenue": ("DOUBLE[]", "For each goal, the sum of the order's items, if not the row's revenue."),
+    "order_refunds": ("DOUBLE[]", "For each goal, what was refunded of the order, whenever that was."),
 }
-"""What all the rows of an order, in any file and on any day, say of one of them."""
+"""What all the rows of an order, in any file and on any day, say of one of them. No goals count as one."""
+SPENT_COLUMNS = ("email", "currency", "dollars")
+"""These have done their work once the rows are settled."""
 LOG_COLUMNS = EVENT_COLUMNS | ORDER_COLUMNS
 _ARROW_TYPES = {
     "VARCHAR": pa.string(),
     "DOUBLE": pa.float64(),
+    "VARCHAR[]": pa.list_(pa.string()),
+    "DOUBLE[]": pa.list_(pa.float64()),
     "BOOLEAN": pa.bool_(),
     "TIMESTAMPTZ": pa.timestamp("us", "UTC"),
 }
@@ -36,6 +39,8 @@ class Traits:
     has_timed_touches: bool
     has_logins: bool
     """Some file has both kinds of id. Otherwise they are two names for one kind."""
+    segment_columns: tuple[str, ...]
+    """Those of `report.segments` that some file has."""
 
     @classmethod
     def of(cls, readings: Iterable[Reading]) -> Self:
@@ -43,7 +48,8 @@ class Traits:
         columns = {"occurred_at", "is_conversion"}.union(*map(event_columns, readings))
         ordered = tuple(name for name in EVENT_COLUMNS if name in columns)
         has_logins = any("device_id" in reading.columns for reading in readings)
-        return cls(ordered, any(reading.has_timed_touches for reading in readings), has_logins)
+        segments = tuple(sorted({name for reading in readings for name in reading.segments}))
+        return cls(ordered, any(reading.has_timed_touches for reading in readings), has_logins, segments)
 
     @property
     def has_orders(self) -> bool:
@@ -52,13 +58,17 @@ class Traits:
 
     @property
     def columns(self) -> tuple[str, ...]:
-        """Those of the settled rows. By then email addresses have done their work."""
-        kept = (name for name in self.read_columns if name != "email")
+        """Those of the settled rows."""
+        kept = (name for name in self.read_columns if name not in SPENT_COLUMNS)
         return (*kept, *(ORDER_COLUMNS if self.has_orders else ()))
+
+    def tells_new_customers(self, settings: Settings) -> bool:
+        """Whether a segment hangs on every earlier conversion, and not on a column."""
+        return any(name not in self.segment_columns for name in settings.report.segments)
 
     def reach(self, settings: Settings) -> tuple[int, int]:
         """How many days before and after a day can change its journeys."""
-        lookback = ceil(settings.journeys.lookback_days)
+        lookback = settings.longest_lookback
         # One more day allows for a clock change, and two for a session that began earlier.
         before = (1 + self.has_logins) * lookback + 1 + 2 * ("is_page_view" in self.columns)
         return before, (lookback + 1) * self.has_logins
@@ -91,7 +101,7 @@ class Log:
         """The same log, but only of the files at these places."""
         files = [self.files[it] for it in places]
         if self.numbers is None:
-            return self.as_settled(files, self.traits)
+            return replace(self.as_settled(files, self.traits), steps=self.steps)
         return replace(
             self.as_read(files, self.traits, [self.numbers[it] for it in places]), steps=self.steps
         )

@@ -1,12 +1,12 @@
 """Event files, read into a database or into Parquet, and what each holds by day."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
 from pathlib import Path
-from typing import Literal, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from attribution_pipeline import sources
 from attribution_pipeline.core.days import local_day
@@ -17,14 +17,18 @@ from attribution_pipeline.core.window import Window
 from attribution_pipeline.events.log import Log, Traits, event_columns, with_all_columns
 from attribution_pipeline.events.recency import Export
 from attribution_pipeline.settings import Settings
+from attribution_pipeline.settings.sources import Role, SourceEntry
+from attribution_pipeline.sources.finding import SourceData
 from attribution_pipeline.sources.tables import EVENT_COLUMNS, NOT_WON, REFUND, Reading, is_sale
+
+LOG_ROLES: tuple[Role, ...] = ("events", "conversions")
 
 
 @dataclass(frozen=True)
 class LogInput:
     data: object
     """A path, a frame or an opened source."""
-    role: Literal["events", "conversions"]
+    entry: SourceEntry
     may_convert: bool
     known_as: Path | None = None
     """Where the original of a copy lay."""
@@ -54,11 +58,20 @@ class LogFile:
         return [day for day, totals in self.days.items() if totals.rows > totals.not_won]
 
 
-def log_inputs(logs: Sequence[object], orders: Sequence[object]) -> list[LogInput]:
-    """Where there are files of conversions, only they supply conversions."""
-    return [LogInput(data, "events", not orders) for data in logs] + [
-        LogInput(data, "conversions", True) for data in orders
+def log_inputs(items: Sequence[SourceData], settings: Settings) -> list[LogInput]:
+    """The event logs among the items, and then the order lists."""
+    has_lists = any(it.entry.kind == "conversions" for it in items)
+    return [
+        LogInput(data, entry, may_convert(entry.kind, has_lists, settings))
+        for role in LOG_ROLES
+        for data, entry in items
+        if entry.kind == role
     ]
+
+
+def may_convert(role: Role, has_lists: bool, settings: Settings) -> bool:
+    """Where there are order lists, only they supply conversions. Under goals that is settled by event."""
+    return role == "conversions" or not has_lists or bool(settings.goals)
 
 
 def data_window(files: Sequence[LogFile]) -> Window:
@@ -118,7 +131,7 @@ def _read(db: Database, item: LogInput, settings: Settings, with_digests: bool) 
     source = (
         data
         if isinstance(data, sources.Source)
-        else sources.open_source(data, settings, item.role, item.known_as)
+        else sources.open_source(data, settings, item.entry, item.known_as)
     )
     if source.is_path_table:
         raise InputError(
@@ -126,17 +139,19 @@ def _read(db: Database, item: LogInput, settings: Settings, with_digests: bool) 
             "Give it to `attribution report` without them."
         )
     reading = sources.read_events(db, source, "file")
-    columns = event_columns(reading) | ({} if item.may_convert else {"is_conversion": _is_refund(reading)})
+    columns = event_columns(reading) | (
+        {} if item.may_convert else {"is_conversion": is_refund(reading.columns)}
+    )
     listed = ", ".join(f"{origin} AS {name}" for name, origin in columns.items())
     rows = f"(SELECT {listed}, rowid::UINTEGER AS position FROM file)"
     return rows, LogFile(reading, day_totals(db, rows, [*columns], settings, with_digests))
 
 
-def _is_refund(reading: Reading) -> str:
+def is_refund(columns: Collection[str]) -> str:
     """A log that supplies no conversions can still tell of an order's refund."""
     signs = {"revenue": "revenue < 0", "order_status": f"order_status = '{REFUND}'"}
-    found = [sign for name, sign in signs.items() if name in reading.columns]
-    if not (found and "conversion_id" in reading.columns):
+    found = [sign for name, sign in signs.items() if name in columns]
+    if not (found and "conversion_id" in columns):
         return "false"
     return f"coalesce(is_conversion AND conversion_id IS NOT NULL AND ({' OR '.join(found)}), false)"
 

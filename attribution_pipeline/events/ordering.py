@@ -1,6 +1,6 @@
 """The one sort: DuckDB orders all rows, spilling if it must, and hands them over in whole users."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from zlib import crc32
 
 import numpy as np
@@ -9,17 +9,27 @@ import pyarrow.compute as pc
 
 from attribution_pipeline.core.arrays import Ints
 from attribution_pipeline.core.sql import Database, literal
+from attribution_pipeline.events.goals import is_of_goal
 from attribution_pipeline.events.labelling import Labelled
-from attribution_pipeline.events.outcomes import NOT_CONVERTING
+from attribution_pipeline.events.log import ORDER_COLUMNS
+from attribution_pipeline.events.outcomes import ANOTHER_GOAL, NOT_CONVERTING, STRAY_REFUND
+from attribution_pipeline.settings import Settings
+from attribution_pipeline.settings.goals import GoalName
 
 ROWS_PER_BATCH = 250_000
+OF_ANOTHER_GOAL = -1
 
 
-def sorted_batches(db: Database, labelled: Labelled, end: int) -> Iterator[pa.Table]:
+def sorted_batches(
+    db: Database, labelled: Labelled, end: int, settings: Settings, goals: Sequence[GoalName]
+) -> Iterator[pa.Table]:
     """Rows before the instant `end`, by user hash and in order. Yields at least once."""
+    extras = [name for name in labelled.extras if name not in (*ORDER_COLUMNS, "goal_event")]
+    extras += ["position"] * bool(settings.goals)
+    for number, goal in enumerate(goals):
+        columns = _of_goal(goal, "left_out" in labelled.extras, settings)
+        extras += [f"{sql} AS {name}_{number}" for name, sql in columns.items()]
     # Short fixed-width keys sort almost twice as fast as ids do, so time and conversion share one.
-    as_code = f"coalesce(list_position({literal(NOT_CONVERTING)}, left_out), 0)::TINYINT AS left_out"
-    extras = [as_code if name == "left_out" else name for name in labelled.extras]
     reader = db.sql(f"""
         SELECT
             CASE WHEN user_id IS NULL THEN hash(occurred_at) ELSE hash(user_id) END AS user_hash,
@@ -40,6 +50,21 @@ def sorted_batches(db: Database, labelled: Labelled, end: int) -> Iterator[pa.Ta
             held, batch, count = [], batch[last_user:], 0
         held.append(batch)
     yield pa.Table.from_batches(held, reader.schema)
+
+
+def _of_goal(goal: GoalName, has_orders: bool, settings: Settings) -> dict[str, str]:
+    """SQL for a goal's `ORDER_COLUMNS`, where `left_out` is a place in `OUTCOMES` or `OF_ANOTHER_GOAL`."""
+    if not (has_orders or settings.goals):
+        return {}
+    place = settings.goal_names.index(goal) + 1
+    columns = {name: f"{name}[{place}]" for name in ORDER_COLUMNS if has_orders}
+    reason = columns.get("left_out", f"if(revenue < 0, {literal(STRAY_REFUND)}, NULL)")
+    code = (
+        f"CASE WHEN NOT is_conversion THEN 0 "
+        f"WHEN NOT {is_of_goal(goal, settings)} OR {reason} = {literal(ANOTHER_GOAL)} THEN {OF_ANOTHER_GOAL} "
+        f"ELSE coalesce(list_position({literal(NOT_CONVERTING)}, {reason}), 0) END::TINYINT"
+    )
+    return columns | {"left_out": code}
 
 
 def number_users(rows: pa.Table) -> tuple[pa.Table, Ints]:

@@ -2,12 +2,12 @@
 WITH marked AS (
     SELECT
         position, recency, is_list, ids_per_user, occurred_at, date_only, conversion_id, event_id, item, refunded,
-        order_status AS status,
-        coalesce(user_id, device_id) AS buyer,
+        goal_event, order_status AS status,
+        coalesce(user_id, device_id, account_id) AS buyer,
         coalesce(revenue, 0) AS amount,
         amount < 0 OR status IS NOT DISTINCT FROM {REFUND} AS is_refund
     FROM {rows} JOIN exports USING (file)
-    WHERE is_conversion
+    WHERE is_conversion AND {is_of_goal}
 ), in_doubt AS (
     -- Most orders have one plain row. The hashes only narrow the search.
     FROM marked
@@ -110,7 +110,7 @@ WITH marked AS (
     GROUP BY "order"
 ), settled AS (
     SELECT
-        position, occurred_at, conversion_id,
+        position, occurred_at, conversion_id, goal_event,
         CASE
             WHEN position = leader THEN NULL
             WHEN is_refund THEN if(is_known, {NETTED_REFUND}, {STRAY_REFUND})
@@ -124,4 +124,4 @@ WITH marked AS (
 )
 FROM settled WHERE left_out IS NOT NULL OR order_revenue IS NOT NULL OR order_refunds IS NOT NULL
 UNION ALL BY NAME
-SELECT position, occurred_at, conversion_id, {COPY} AS left_out FROM versioned WHERE is_copy
+SELECT position, occurred_at, conversion_id, goal_event, {COPY} AS left_out FROM versioned WHERE is_copy

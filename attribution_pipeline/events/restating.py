@@ -8,21 +8,17 @@ import pyarrow as pa
 
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.sql import Database, literal, statement
+from attribution_pipeline.events.exchange import Exchange
 from attribution_pipeline.events.grouping import platform_of
 from attribution_pipeline.events.recency import Export, recency
+from attribution_pipeline.events.small_files import SmallFile
 from attribution_pipeline.settings import Settings
 from attribution_pipeline.sources.platforms import platforms
-from attribution_pipeline.sources.tables import SPEND_KEYS, Reading
+from attribution_pipeline.sources.tables import SPEND_KEYS
 
 _BY_CENTS, _BY_CREDITS = 0.03, 0.25
 """How far a platform restates its figures: usually, and when it credits invalid clicks."""
 _ACCOUNTS = ("adaccount", "account", "advertiser", "customer")
-
-
-class SpendFile(NamedTuple):
-    rows: pa.Table
-    reading: Reading
-    export: Export
 
 
 class _Overlap(NamedTuple):
@@ -34,11 +30,15 @@ class _Overlap(NamedTuple):
     positions: list[int]
 
 
-def combine_spend(db: Database, files: Sequence[SpendFile], settings: Settings) -> tuple[pa.Table, list[str]]:
+def combine_spend(
+    db: Database, files: Sequence[SmallFile], exchange: Exchange | None, settings: Settings
+) -> tuple[pa.Table, list[str]]:
     """The rows that stand, with each one's `platform`, and a remark on each file that gave way.
 
     Rows of no spend fill a file's pauses, so that a day with no row is one that no file spans.
     """
+    if exchange:
+        files = [file._replace(rows=exchange.of_spend(db, file.rows, file.reading)) for file in files]
     rows = pa.concat_tables(
         file.rows.append_column("file", pa.repeat(number, len(file.rows)))
         for number, file in enumerate(files)
@@ -73,7 +73,7 @@ def combine_spend(db: Database, files: Sequence[SpendFile], settings: Settings) 
     return db.sql(query).to_arrow_table(), remarks
 
 
-def _overlaps(db: Database, files: Sequence[SpendFile], settings: Settings) -> list[_Overlap]:
+def _overlaps(db: Database, files: Sequence[SmallFile], settings: Settings) -> list[_Overlap]:
     kinds: dict[tuple[str, tuple[str, ...]], list[int]] = {}
     for number, file in enumerate(files):
         kinds.setdefault((file.reading.platform, tuple(file.reading.naming_columns)), []).append(number)

@@ -1,7 +1,8 @@
 """Which of the sorted rows are used, and why each of the others is not."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -12,10 +13,12 @@ from attribution_pipeline.core.names import channel_key
 from attribution_pipeline.core.timelines import DAY, GROUPS, Timelines
 from attribution_pipeline.core.window import Window
 from attribution_pipeline.events.labelling import LABELS_SCHEMA, SAME_SESSION
-from attribution_pipeline.events.ordering import lasting_hashes, number_users
+from attribution_pipeline.events.log import ORDER_COLUMNS
+from attribution_pipeline.events.ordering import OF_ANOTHER_GOAL, lasting_hashes, number_users
 from attribution_pipeline.events.outcomes import LINE_ITEM, OUTCOMES, STRAY_REFUND, TAKEN_OFF, TOUCH
 from attribution_pipeline.events.sampling import Sample
 from attribution_pipeline.settings import Settings
+from attribution_pipeline.settings.goals import GoalName
 
 COUNTS_SCHEMA = pa.schema(
     {
@@ -32,33 +35,52 @@ _COUNTED_BY = ["day", "outcome", "channel", "platform", "campaign"]
 
 
 @dataclass(frozen=True)
-class Screened:
-    """The used rows of some users, and a count of all their rows."""
+class Batch:
+    """Some users' sorted rows, with what is the same for every goal."""
 
-    timelines: Timelines
     rows: pa.Table
+    user: Ints
     user_hash: Ints
-    row: Ints
-    """Where each timeline entry is in `rows`."""
     day: Ints
-    """Each entry's calendar day, in days since 1970."""
+    """Each row's calendar day, in days since 1970."""
+    campaigns: pa.ChunkedArray
+    """Each label's."""
+
+    @cached_property
+    def is_known(self) -> Bools:
+        return np.asarray(self.rows["user_id"].is_valid())
+
+    @cached_property
+    def segment_values(self) -> pa.DictionaryArray:
+        return self.rows["segment_values"].fill_null("").combine_chunks().dictionary_encode()
+
+
+@dataclass(frozen=True)
+class Screened:
+    """The rows of some users that one goal uses, and a count of all their rows."""
+
+    goal: GoalName
+    timelines: Timelines
+    batch: Batch
+    row: Ints
+    """Where each timeline entry is in the batch."""
+    day: Ints
     is_impression: Bools | None
     counts: pa.Table
 
     def sample(self, since: int) -> Sample:
         """The known users' timelines from an instant on."""
-        known = self.rows["user_id"].is_valid().to_numpy()[self.row]
-        ticket = (self.user_hash >> 16).astype(np.uint16)[self.row]
+        ticket = (self.batch.user_hash >> 16).astype(np.uint16)[self.row]
         whole = Sample([(self.timelines, ticket)])
-        wanted = known & (self.timelines.time >= since)
+        wanted = self.batch.is_known[self.row] & (self.timelines.time >= since)
         return whole if wanted.all() else Sample([(self.timelines.where(wanted), ticket[wanted])])
 
 
 class Screen:
     """Gives each row its outcome and each conversion its net revenue, one batch at a time."""
 
-    def __init__(self, labels: pa.Table, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, labels: pa.Table, settings: Settings, goals: Sequence[GoalName]) -> None:
+        self._settings, self._goals, self._campaigns = settings, goals, labels["campaign"]
         self._labels = pa.concat_tables([pa.Table.from_pylist([{}], LABELS_SCHEMA), labels])
         keys = [*map(cache(channel_key), labels["channel"].to_pylist())]
         self._channels = sorted(set(keys) - {""})
@@ -66,66 +88,64 @@ class Screen:
         # The negative labels index the two entries at the end.
         self._channel_of_label = np.array([place.get(key, -1) for key in keys] + [-1, -1], np.int32)
 
-    def __call__(self, rows: pa.Table) -> Screened:
+    def __call__(self, rows: pa.Table) -> Iterator[Screened]:
+        """One for each goal."""
         rows, user = number_users(rows)
-        hashes = lasting_hashes(rows, user)
-        tick, label, revenue = (rows[name].to_numpy() for name in ("tick", "label", "revenue"))
-        time, is_conversion = tick >> 1, (tick & 1).astype(bool)
-        channel = self._channel_of_label[label]
-        known = rows["user_id"].is_valid().to_numpy()
+        tick, label, written = (rows[name].to_numpy() for name in ("tick", "label", "revenue"))
+        time, is_marked = tick >> 1, (tick & 1).astype(bool)
+        batch = Batch(rows, user, lasting_hashes(rows, user), self._days(time), self._campaigns)
+        channel, known, day = self._channel_of_label[label], batch.is_known, batch.day
         seen = (
             rows["is_impression"].fill_null(False).to_numpy()
             if "is_impression" in rows.column_names
             else None
         )
-
-        is_settled = "left_out" in rows.column_names
-        left_out = (
-            rows["left_out"].to_numpy()
-            if is_settled
-            else (revenue < 0) * np.int8(OUTCOMES.index(STRAY_REFUND))
-        )
-        converts = is_conversion & (left_out == 0)
         has_channel = channel >= 0
         touches = has_channel & known
         if seen is not None and self._settings.journeys.impression_lookback_days == 0:
             touches &= ~seen
         fits = [touches, has_channel & ~known, has_channel, label == SAME_SESSION]
         first = np.int8(OUTCOMES.index(TOUCH))
-        outcome = np.select(
-            [is_conversion, *fits], [left_out, *first + np.arange(4, dtype=np.int8)], first + 4
-        )
+        unless_converting = np.select(fits, [*first + np.arange(4, dtype=np.int8)], first + 4)
+        group, channel = (batch.user_hash % GROUPS).astype(np.int8), np.where(touches, channel, -1)
+        counted_label = np.where(touches, label + 1, 0)
 
-        day, moved = self._days(time), []
-        if is_settled:
-            gross = rows["order_revenue"].to_numpy()
-            gross, refunds = (
-                np.where(np.isnan(gross), revenue, gross),
-                rows["order_refunds"].fill_null(0).to_numpy(),
+        for number, goal in enumerate(self._goals):
+            own = {
+                name: rows[it] for name in ORDER_COLUMNS if (it := f"{name}_{number}") in rows.column_names
+            }
+            left_out = (
+                own["left_out"].to_numpy() if own else (written < 0) * np.int8(OUTCOMES.index(STRAY_REFUND))
             )
-            moved = [
-                self._count_moved(day, LINE_ITEM, revenue - gross),
-                self._count_moved(day, TAKEN_OFF, refunds),
-            ]
-            revenue = gross - refunds
-        used = np.flatnonzero(converts | touches)
-        timelines = Timelines(
-            user=user,
-            group=(hashes % GROUPS).astype(np.int8),
-            time=time,
-            channel=np.where(touches, channel, -1),
-            converts=converts,
-            revenue=revenue * converts,
-            channels=self._channels,
-        )
-        counts = pa.concat_tables(
-            [self._count(day, outcome, np.where(touches, label + 1, 0), revenue), *moved]
-        )
-        if len(used) == len(time):
-            return Screened(timelines, rows, hashes, used, day, seen, counts)
-        return Screened(
-            timelines.where(used), rows, hashes, used, day[used], None if seen is None else seen[used], counts
-        )
+            is_conversion = is_marked & (left_out != OF_ANOTHER_GOAL)
+            converts = is_conversion & (left_out == 0)
+            revenue, moved = self._net(written, own, day)
+            outcome = np.where(is_conversion, left_out, unless_converting)
+            counts = pa.concat_tables([self._count(day, outcome, counted_label, revenue), *moved])
+            timelines = Timelines(user, group, time, channel, converts, revenue * converts, self._channels)
+            used = np.flatnonzero(converts | touches)
+            order = (
+                used if goal is None else _with_own_conversions_last(used, batch, is_marked, is_conversion)
+            )
+            if order is used and len(used) == len(time):
+                yield Screened(goal, timelines, batch, used, day, seen, counts)
+            else:
+                shown = None if seen is None else seen[order]
+                yield Screened(goal, timelines.where(order), batch, order, day[order], shown, counts)
+
+    def _net(
+        self, written: Floats, order: Mapping[str, pa.ChunkedArray], day: Ints
+    ) -> tuple[Floats, list[pa.Table]]:
+        """The revenue with orders' further items and less their refunds, and the counts of what so moves."""
+        if "order_revenue" not in order:
+            return written, []
+        gross, refunds = order["order_revenue"].to_numpy(), order["order_refunds"].fill_null(0).to_numpy()
+        gross = np.where(np.isnan(gross), written, gross)
+        moved = [
+            self._count_moved(day, LINE_ITEM, written - gross),
+            self._count_moved(day, TAKEN_OFF, refunds),
+        ]
+        return gross - refunds, moved
 
     def _days(self, time: Ints) -> Ints:
         if not len(time) or (zone := self._settings.input.timezone) == "UTC":
@@ -161,6 +181,20 @@ class Screen:
             campaign,
         ]
         return pa.table(columns, COUNTS_SCHEMA.names).cast(COUNTS_SCHEMA)
+
+
+def _with_own_conversions_last(used: Ints, batch: Batch, is_marked: Bools, is_conversion: Bools) -> Ints:
+    """The sort put all goals' conversions last at their instant, but here another goal's is only a touch."""
+    if not (others := is_marked[used] & ~is_conversion[used]).any():
+        return used
+    time = batch.rows["tick"].to_numpy()[used] >> 1
+    instant = np.cumsum((np.diff(time, prepend=0) != 0) | (np.diff(batch.user[used], prepend=0) != 0))
+    tied = np.flatnonzero(np.isin(instant, instant[others], kind="table"))
+    rows, order = used[tied], used.copy()
+    order[tied] = rows[
+        np.lexsort([batch.rows["position"].to_numpy()[rows], is_conversion[rows], instant[tied]])
+    ]
+    return order
 
 
 def add_counts(parts: list[pa.Table]) -> pa.Table:

@@ -1,117 +1,123 @@
-"""What only the whole input can settle: what each order is worth, and which ids are one person or nobody."""
+"""What only the whole input can settle: what each order is worth, at what rate, and whose each row is."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from typing import Self
+from typing import Generic
 
 import pyarrow as pa
 
 from attribution_pipeline.core.days import local_day
-from attribution_pipeline.core.sql import Database, literal, one_row, parquet_files, statement
-from attribution_pipeline.events import outcomes
-from attribution_pipeline.events.log import LOG_COLUMNS, ORDER_COLUMNS, Log, with_all_columns
+from attribution_pipeline.core.sql import Database, parquet_files, write_unless_empty
+from attribution_pipeline.events.exchange import Exchange, File, with_converted_totals
+from attribution_pipeline.events.goals import supplied_by_lists
+from attribution_pipeline.events.log import ORDER_COLUMNS, Log, with_all_columns
 from attribution_pipeline.events.log_files import LogFile
+from attribution_pipeline.events.orders import settled_orders
+from attribution_pipeline.events.people import ID_COLUMNS, settle_people, with_people
 from attribution_pipeline.events.recency import recency
+from attribution_pipeline.events.small_files import SmallFile, oldest_first
 from attribution_pipeline.settings import Settings
-from attribution_pipeline.sources import tables
-from attribution_pipeline.sources.ids import UNIQUE_ID_LENGTH
-
-_MOST_BUYERS = 5
-"""More users than this do not share one order or one email address: the value is a placeholder."""
-_STATUSES = ("PLACED", "REFUNDED", "REFUND", "CANCELLED", "NOT_WON")
-_OUTCOMES = ("COPY", "NETTED_REFUND", "STRAY_REFUND", "LINE_ITEM", "REPEATED_ORDER")
 
 
 @dataclass(frozen=True)
-class Settlement:
-    """Two small Parquet files. One that would be empty is not there."""
+class Settlement(Generic[File]):
+    """Small Parquet files whose names begin with `stem`. One that would be empty is not there."""
 
-    orders: Path
-    aliases: Path
-
-    @classmethod
-    def at(cls, stem: Path) -> Self:
-        return cls(stem.with_suffix(".orders"), stem.with_suffix(".aliases"))
+    stem: Path
+    files: Sequence[File]
+    remarks: Sequence[str] = ()
 
     def apply(self, log: Log) -> Log:
-        columns = log.traits.read_columns
-        if self.orders.exists():
-            orders = f"(SELECT position, {', '.join(ORDER_COLUMNS)} FROM {parquet_files([self.orders])})"
-            log = log.then("FROM", f"LEFT JOIN {orders} USING (position)")
-        elif log.traits.has_orders:
-            nulls = ", ".join(f"NULL::{LOG_COLUMNS[name][0]} AS {name}" for name in ORDER_COLUMNS)
-            log = log.then(f"SELECT *, {nulls} FROM", "")
-        for kind in ("user_id", "device_id") if self.aliases.exists() else ():
-            if kind in columns:
-                aliases = f"(FROM {parquet_files([self.aliases])} WHERE kind = '{kind}')"
-                log = log.then(
-                    f"SELECT e.* REPLACE (if(id IS NULL, {kind}, becomes) AS {kind}) FROM",
-                    f"AS e LEFT JOIN {aliases} ON id = {kind}",
-                )
-        return log
-
-    def remarks(self, db: Database) -> list[str]:
-        if not self.aliases.exists():
-            return []
-        counts = (
-            "count(becomes), count_if(becomes IS NULL AND kind = 'user_id'), count_if(kind = 'device_id')"
-        )
-        texts = (
-            "ids that an email address joins to another",
-            "user ids that too many devices share, taken as none (input.max_devices)",
-            "devices that too many users share, taken as none (input.max_devices)",
-        )
-        found = one_row(db, f"SELECT {counts} FROM {parquet_files([self.aliases])}")
-        return [f"{text}: {count:,}" for text, count in zip(texts, found, strict=True) if count]
+        return with_people(self._converted(self._with_orders(log)), self.stem)
 
     def digests(self, db: Database, log: Log, timezone: str) -> dict[date, str]:
         """For each day on which it changes a row, a hash of those changes."""
-        changes = []
-        if self.orders.exists():
-            row = f"(epoch_us(occurred_at), conversion_id, {', '.join(ORDER_COLUMNS)})::VARCHAR"
-            changes.append(f"SELECT occurred_at, {row} AS change FROM {parquet_files([self.orders])}")
-        for kind in (
-            {"user_id", "device_id"}.intersection(log.traits.read_columns) if self.aliases.exists() else ()
-        ):
-            aliased = f"{log.rows} JOIN {parquet_files([self.aliases])} ON kind = '{kind}' AND id = {kind}"
-            changes.append(f"SELECT occurred_at, concat_ws('|', kind, id, becomes) AS change FROM {aliased}")
+        rows = {
+            "orders": f"(epoch_us(occurred_at), conversion_id, {', '.join(ORDER_COLUMNS)})",
+            "rates": "(epoch_us(occurred_at), rate)",
+        }
+        changes = [
+            f"SELECT occurred_at, {row}::VARCHAR AS change FROM {parquet_files([self._file(kind)])}"
+            for kind, row in rows.items()
+            if self._file(kind).exists()
+        ]
+        ids = f"({', '.join(['0', *(it for it in ID_COLUMNS if it in log.traits.read_columns)])})"
+        marked = log.then(f"SELECT *, hash({ids}) AS was FROM", "")
+        if (renamed := with_people(marked, self.stem)) != marked:
+            changes.append(
+                f"SELECT occurred_at, hash(was, {ids})::VARCHAR AS change FROM {renamed.rows} "
+                f"WHERE hash({ids}) <> was"
+            )
         if not changes:
             return {}
         day = local_day("occurred_at", timezone)
         by_day = f"SELECT DISTINCT {day} AS day, change FROM ({' UNION ALL '.join(changes)})"
         return dict(
-            db.execute(
-                f"SELECT day, md5(string_agg(change ORDER BY change)) FROM ({by_day}) GROUP BY day"
-            ).fetchall()
+            db.execute(f"SELECT day, sum(hash(change))::VARCHAR FROM ({by_day}) GROUP BY day").fetchall()
+        )
+
+    def _file(self, kind: str) -> Path:
+        return self.stem.with_suffix(f".{kind}")
+
+    def _with_orders(self, log: Log) -> Log:
+        log = supplied_by_lists(log, self.files)
+        if self._file("orders").exists():
+            orders = (
+                f"(SELECT position, {', '.join(ORDER_COLUMNS)} FROM {parquet_files([self._file('orders')])})"
+            )
+            return log.then("FROM", f"LEFT JOIN {orders} USING (position)")
+        nulls = ", ".join(f"NULL::{kind} AS {name}" for name, (kind, _) in ORDER_COLUMNS.items())
+        return log.then(f"SELECT *, {nulls} FROM", "") if log.traits.has_orders else log
+
+    def _converted(self, log: Log) -> Log:
+        if not self._file("rates").exists():
+            return log
+        amounts = [
+            f"{it} * coalesce(rate, 1) AS {it}" for it in ("revenue", "refunded") if it in log.traits.columns
+        ]
+        amounts += [
+            f"list_transform({it}, lambda amount: amount * coalesce(rate, 1)) AS {it}"
+            for it in ("order_revenue", "order_refunds")
+            if log.traits.has_orders
+        ]
+        rates = f"(SELECT position, rate FROM {parquet_files([self._file('rates')])})"
+        return log.then(
+            f"SELECT e.* REPLACE ({', '.join(amounts)}) FROM", f"AS e LEFT JOIN {rates} USING (position)"
         )
 
 
-def settle(db: Database, log: Log, files: Sequence[LogFile], settings: Settings, stem: Path) -> Settlement:
-    """`log` has the rows of all the files as they were read. The results' names begin with `stem`."""
-    settlement, traits = Settlement.at(stem), log.traits
-    rows = with_all_columns(log.rows, traits.read_columns, "file", "position")
+def settle(
+    db: Database,
+    log: Log,
+    files: Sequence[File],
+    small: Sequence[SmallFile],
+    exchange: Exchange | None,
+    settings: Settings,
+    stem: Path,
+) -> Settlement[File]:
+    """`log` has the rows of all the files as they were read."""
+    settlement, traits, zone = Settlement(stem, files), log.traits, settings.input.timezone
+
+    def rows(log: Log, *others: str) -> str:
+        return with_all_columns(log.rows, [*traits.read_columns, *others], "file", "position")
+
     register_exports(db, files)
     if traits.has_orders:
-        names = {name: literal(getattr(tables, name)) for name in _STATUSES}
-        names |= {name: literal(getattr(outcomes, name)) for name in _OUTCOMES}
-        query = statement(
-            __package__,
-            "orders",
-            rows=rows,
-            most_buyers=_MOST_BUYERS,
-            far=2**64,
-            unique_length=UNIQUE_ID_LENGTH,
-            amounts_add_up=settings.input.line_items is not False,
-            takes_refunds_off=settings.input.refunds == "net",
-            **names,
-        )
-        write_unless_empty(db, query, settlement.orders)
-    if traits.has_logins or "email" in traits.read_columns:
-        limits = {"max_devices": settings.input.max_devices, "most_ids": _MOST_BUYERS}
-        write_unless_empty(db, statement(__package__, "aliases", rows=rows, **limits), settlement.aliases)
-    return settlement
+        query = settled_orders(rows(supplied_by_lists(log, files)), settings)
+        write_unless_empty(db, query, settlement._file("orders"))
+    if exchange and any({*file.reading.currencies} - {exchange.currency} for file in files):
+        ordered = settlement._with_orders(log)
+        rates = exchange.of_events(db, rows(ordered, *traits.columns), files, zone)
+        write_unless_empty(db, rates, settlement._file("rates"))
+        files = with_converted_totals(db, settlement._converted(ordered).rows, files, zone)
+    remarks = (
+        exchange.remarks([*(it.reading for it in files), *(it.reading for it in small)]) if exchange else []
+    )
+    return Settlement(
+        stem, files, remarks + settle_people(db, log, oldest_first(small, "identities"), settings, stem)
+    )
 
 
 def register_exports(db: Database, files: Sequence[LogFile]) -> None:
@@ -125,12 +131,3 @@ def register_exports(db: Database, files: Sequence[LogFile]) -> None:
         "ids_per_user": ["journey_id" in it.roles and "conversion_id" not in it.roles for it in readings],
     }
     db.register("exports", pa.table(columns))
-
-
-def write_unless_empty(db: Database, query: str, target: Path) -> None:
-    """A stored record may already point at the target, so it is never left half written."""
-    draft = target.with_name(f"draft-{target.name}")
-    if one_row(db, f"COPY ({query}) TO {literal(draft)} (FORMAT parquet)")[0]:
-        draft.replace(target)
-    else:
-        draft.unlink()

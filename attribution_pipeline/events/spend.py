@@ -11,16 +11,16 @@ from attribution_pipeline.settings.sections import Channels
 CHANNEL_SPEND_SCHEMA = pa.schema(
     {"day": pa.date32(), "channel": pa.string(), "channel_key": pa.string(), "spend": pa.float64()}
     | dict.fromkeys(("platform", "campaign", "campaign_id"), pa.string())
-    | {"has_medium": pa.bool_()}
+    | {"has_medium": pa.bool_(), "follows_campaign": pa.bool_(), "segments": pa.string()}
 )
 _TAGS = ("channel", "source", "medium", "campaign", "detail")
-_KEPT = ("day", "spend", "paid_to", "followed", "followed_id", "has_medium")
+_KEPT = ("day", "spend", "paid_to", "campaign_id", "has_medium", "follows_campaign", "segments")
 
 
 def channel_spend(
     db: Database, combined: pa.Table, channels: Channels, touches_have_sources: bool
 ) -> pa.Table:
-    """A row per day, channel and platform, and per campaign where that can decide the channel.
+    """A row per day, channel, platform, campaign and segment.
 
     Spend that is given as one total has no day.
     """
@@ -41,7 +41,7 @@ def channel_spend(
         SELECT
             day, if({given}, name, {literal(f"(no {channels.by} given)")}) AS channel,
             fsum(spend ORDER BY spend) AS spend,
-            paid_to AS platform, followed AS campaign, followed_id AS campaign_id, has_medium
+            paid_to AS platform, campaign, campaign_id, has_medium, follows_campaign, segments
         FROM ({named}) GROUP BY ALL ORDER BY ALL
     """).to_arrow_table()
     names = rows["channel"].combine_chunks().dictionary_encode()

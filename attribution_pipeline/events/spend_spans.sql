@@ -5,11 +5,11 @@ WITH named AS (
 ), payers AS (
     -- Where the platform is not known, only the campaign can say whose days these are.
     SELECT
-        file, platform, channel, source, medium, exporter_source,
+        file, platform, channel, source, medium, exporter_source, segments,
         CASE WHEN platform IS NULL AND channel IS NULL THEN campaign END AS campaign,
         list(DISTINCT day) AS days
     FROM named
-    GROUP BY file, platform, channel, source, medium, exporter_source, 7
+    GROUP BY file, platform, channel, source, medium, exporter_source, segments, 8
 ), spans AS (
     SELECT file, list_transform(generate_series(min(day), max(day), INTERVAL 1 DAY), lambda it: it::DATE) AS span
     FROM named

@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 from attribution_pipeline.core.errors import InputError, LostConnectionError
 from attribution_pipeline.core.progress import track
 from attribution_pipeline.core.sql import Database, connect, parquet_files
-from attribution_pipeline.events.batches import Work, each_batch
+from attribution_pipeline.events.batches import Pass
 from attribution_pipeline.events.labelling import LABELS_SCHEMA, Labelled, label
 from attribution_pipeline.events.log import Log, Traits
 from attribution_pipeline.events.log_files import LogFile, LogInput, store_file
@@ -80,16 +80,16 @@ class Cluster(Engine):
         traits = Traits.of(file.reading for file in files)
         return Log.as_read([path for path, _ in stored], traits, range(len(files))), files
 
-    def each_batch(self, log: Log, end: int, work: Work[T]) -> Iterator[T]:
+    def _go_through(self, log: Log, each: Pass[T]) -> Iterator[T]:
         rows = sum(pq.read_metadata(file).num_rows for file in log.files)
         if not rows:
-            yield from super().each_batch(log, end, work)
+            yield from super()._go_through(log, each)
             return
         count = max(2 * sum(self._client.nthreads().values()), shards_needed(rows, self.settings.compute))
         shards = [Log(parquet_files(files), log.traits) for files in self._by_device(log, count)]
-        finish = partial(_finish, self.settings, end, work)
-        if log.traits.has_logins:
-            tasks = [partial(finish, labelled) for labelled in self._by_user(shards, count)]
+        finish = partial(_finish, each)
+        if log.traits.has_logins or self.settings.journeys.are_of_accounts:
+            tasks = [partial(finish, labelled) for labelled in self._by_user(shards, count, each.for_logins)]
         else:
             tasks = [partial(finish, shard) for shard in shards]
         for results in self.run(tasks, "Building journeys"):
@@ -107,8 +107,8 @@ class Cluster(Engine):
         dealt = list(self.run(tasks, "Sharding"))
         return [files for n in range(count) if (files := [it for part in dealt for it in part.get(n, [])])]
 
-    def _by_user(self, shards: list[Log], count: int) -> list[Labelled]:
-        tasks = [partial(_label, shard, self.settings, count, self.scratch) for shard in shards]
+    def _by_user(self, shards: list[Log], count: int, settings: Settings) -> list[Labelled]:
+        tasks = [partial(_label, shard, settings, count, self.scratch) for shard in shards]
         selects: dict[int, list[str]] = {}
         labels = LABELS_SCHEMA.empty_table()
         for labelled, dealt in self.run(tasks, "Joining devices"):
@@ -143,6 +143,5 @@ def _label(log: Log, settings: Settings, count: int, scratch: Path, db: Database
     return labelled, scatter_users(labelled, ACROSS_MACHINES, count, scratch, db)
 
 
-def _finish(settings: Settings, end: int, work: Work[T], shard: Log | Labelled, db: Database) -> list[T]:
-    labelled = shard if isinstance(shard, Labelled) else label(db, shard, settings)
-    return list(each_batch(db, labelled, settings, end, work))
+def _finish(each: Pass[T], shard: Log | Labelled, db: Database) -> list[T]:
+    return list(each.run(db, shard if isinstance(shard, Labelled) else label(db, shard, each.for_logins)))

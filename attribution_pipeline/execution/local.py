@@ -10,12 +10,13 @@ from typing import TypeVar
 from attribution_pipeline.core.errors import each_despite_problems
 from attribution_pipeline.core.progress import track
 from attribution_pipeline.core.sql import Database, one_row, parquet_files, scratch_folder
-from attribution_pipeline.events.batches import Work, each_batch
+from attribution_pipeline.events.batches import Pass, Work, passes
 from attribution_pipeline.events.labelling import label
 from attribution_pipeline.events.log import Log
 from attribution_pipeline.events.log_files import LogFile, LogInput, load_log
 from attribution_pipeline.execution.shards import WITHIN_A_PROCESS, scatter_users, shards_needed
 from attribution_pipeline.settings import Settings
+from attribution_pipeline.settings.goals import GoalName
 
 T = TypeVar("T")
 Task = Callable[[Database], T]
@@ -36,14 +37,18 @@ class Engine:
     def read(self, inputs: Sequence[LogInput]) -> tuple[Log, list[LogFile]]:
         return load_log(self.db, inputs, self.settings)
 
-    def each_batch(self, log: Log, end: int, work: Work[T]) -> Iterator[T]:
-        """The work's results on batches of whole users, with the rows before the instant `end`."""
-        db, settings = self.db, self.settings
-        count = shards_needed(one_row(db, f"SELECT count(*) FROM {log.source}")[0], settings.compute)
-        labelled = label(db, log, settings)
+    def each_batch(self, log: Log, goals: Sequence[GoalName], end: int, work: Work[T]) -> Iterator[T]:
+        """The work's results for each goal and batch of whole users, before the instant `end`."""
+        for each in passes(log.traits, self.settings, goals, end, work):
+            yield from self._go_through(log, each)
+
+    def _go_through(self, log: Log, each: Pass[T]) -> Iterator[T]:
+        db = self.db
+        count = shards_needed(one_row(db, f"SELECT count(*) FROM {log.source}")[0], self.settings.compute)
+        labelled = label(db, log, each.for_logins)
         if count < 2:
-            yield from each_batch(db, labelled, settings, end, work)
+            yield from each.run(db, labelled)
             return
         for files in scatter_users(labelled, WITHIN_A_PROCESS, count, self.scratch, db).values():
-            yield from each_batch(db, replace(labelled, rows=parquet_files(files)), settings, end, work)
+            yield from each.run(db, replace(labelled, rows=parquet_files(files)))
             shutil.rmtree(files[0].parent)

@@ -1,5 +1,6 @@
 """Where journeys end, and which touches are on their paths."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
@@ -10,9 +11,12 @@ from attribution_pipeline.core.arrays import Bools, Ints
 from attribution_pipeline.core.limits import MAX_PATH_TOUCHES, refuse_above
 from attribution_pipeline.core.sequences import Sequences, offsets_of, spans
 from attribution_pipeline.core.timelines import DAY
+from attribution_pipeline.events.log import Traits
 from attribution_pipeline.events.screening import Screened
-from attribution_pipeline.journeys.paths import Paths
+from attribution_pipeline.journeys.paths import Paths, Shares
+from attribution_pipeline.journeys.segments import segments_of
 from attribution_pipeline.journeys.trimming import trim
+from attribution_pipeline.settings import Settings
 from attribution_pipeline.settings.sections import JourneyRules
 
 _INSTANT = pa.timestamp("us", "UTC")
@@ -28,6 +32,9 @@ JOURNEYS_SCHEMA = pa.schema(
         "path": pa.large_string(),
         "touched_at": pa.large_list(_INSTANT),
         "continues": _INSTANT,
+        "campaigns": pa.large_list(pa.string()),
+        "segments": pa.string(),
+        "goal": pa.string(),
     }
 )
 
@@ -42,22 +49,27 @@ class Journeys:
     steps: Sequences
     touch: Ints
     """The timeline entry of each step."""
+    segment: Ints | None
+    """Each journey's place in `segments`."""
+    segments: Sequence[str]
 
     def paths(self) -> Paths:
         timelines = self.events.timelines
         converted = timelines.converts[self.end].astype(float)
         steps, path = self.steps.distinct()
         revenue, group = timelines.revenue[self.end], timelines.group[self.end]
-        return Paths.summed(steps, path, group, converted, revenue, 1 - converted)
+        shares = Shares(path, group, converted, revenue, 1 - converted, self.segment)
+        return Paths.of_shares(steps, shares.summed(len(steps), len(self.segments)), self.segments)
 
     def table(self, only_converted: bool = False) -> pa.Table:
         timelines = self.events.timelines
-        end, continues, steps, touch = self.end, self.continues, self.steps, self.touch
+        end, continues, steps, touch, segment = self.end, self.continues, self.steps, self.touch, self.segment
         if only_converted:
             chosen = np.flatnonzero(timelines.converts[end])
             touch = touch[spans(steps.offsets[chosen], steps.lengths[chosen])]
             end, continues, steps = end[chosen], continues[chosen], steps.take(chosen)
-        rows, row, converted = self.events.rows, self.events.row[end], timelines.converts[end]
+            segment = None if segment is None else segment[chosen]
+        rows, row, converted = self.events.batch.rows, self.events.row[end], timelines.converts[end]
         has_ids = "conversion_id" in rows.column_names
         columns = [
             self.events.day[end].astype(np.int32),
@@ -70,17 +82,27 @@ class Journeys:
             steps.text(),
             pa.LargeListArray.from_arrays(steps.offsets, timelines.time[touch]),
             pa.array(timelines.time[continues], mask=continues < 0),
+            self._campaigns(steps, touch, converted),
+            pa.nulls(len(end)) if segment is None else pa.array(self.segments, pa.string()).take(segment),
+            pa.repeat(pa.scalar(self.events.goal, pa.string()), len(end)),
         ]
         return pa.table(columns, JOURNEYS_SCHEMA.names).cast(JOURNEYS_SCHEMA)
 
+    def _campaigns(self, steps: Sequences, touch: Ints, converted: Bools) -> pa.Array:
+        """Only a conversion's are ever credited, so the other journeys are spared them."""
+        batch, lengths = self.events.batch, steps.lengths * converted
+        label = batch.rows["label"].to_numpy()[self.events.row[touch[spans(steps.offsets[:-1], lengths)]]]
+        names = batch.campaigns.take(label).combine_chunks()
+        return pa.LargeListArray.from_arrays(offsets_of(lengths), names, mask=pa.array(~converted))
 
-def cut_journeys(events: Screened, rules: JourneyRules, since: date, by_day: bool) -> Journeys:
+
+def cut_journeys(events: Screened, settings: Settings, traits: Traits, since: date, by_day: bool) -> Journeys:
     """The journeys that end on or after `since`.
 
     `by_day` also gives each journey as it stood at the end of every earlier day on which it had an
     event. Any window is then its days' rows, less those that another of its rows continues.
     """
-    timelines = events.timelines
+    timelines, rules = events.timelines, settings.for_goal(events.goal).journeys
     time, converts = timelines.time, timelines.converts
     lookback = round(rules.lookback_days * DAY)
 
@@ -99,7 +121,9 @@ def cut_journeys(events: Screened, rules: JourneyRules, since: date, by_day: boo
     first = _run_starts(goes_on if rules.after_conversion == "restart" else followed)[end]
     first = _first_not_before(time, time[end] - lookback, first, end)
     steps, touch = _paths(events, rules, first, end)
-    return Journeys(events, end, continues, steps, touch)
+    columns = settings.report.segments
+    segments = segments_of(events, columns, traits, first, end) if columns else (None, ())
+    return Journeys(events, end, continues, steps, touch, *segments)
 
 
 def _run_starts(joins_next: Bools) -> Ints:

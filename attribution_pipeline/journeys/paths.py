@@ -32,6 +32,24 @@ class Shares:
     conversions: Floats
     revenue: Floats
     non_conversions: Floats
+    segment: Ints | None = None
+    """Where there are segments, each entry is also of one of them."""
+
+    def where(self, entries: Ints) -> Self:
+        return type(self)(*(None if it is None else it[entries] for it in vars(self).values()))  # type: ignore[arg-type]
+
+    def summed(self, paths: int, segments: int) -> Self:
+        """With one entry for each path, group and segment."""
+        key, segments = self.path.astype(np.int64) * GROUPS + self.group, max(segments, 1)
+        keys: Ints = key if self.segment is None else key * segments + self.segment.astype(np.int64)
+        cells, cell = renumber(keys, paths * GROUPS * segments)
+        a, b, c = (sum_by(cell, getattr(self, name), len(cells)) for name in MEASURES)
+        segment = None
+        if self.segment is not None:
+            cells, segment = cells // segments, (cells % segments).astype(np.int32)
+        return type(self)(
+            (cells // GROUPS).astype(np.int32), (cells % GROUPS).astype(np.int8), a, b, c, segment
+        )
 
 
 @dataclass(frozen=True)
@@ -44,30 +62,22 @@ class Paths:
     non_conversions: Floats
     known_shares: Shares | None = None
     """None for a path table, which hides its users."""
+    segments: Sequence[str] = ()
+    """JSON objects, each with a value for every segment column."""
 
     @classmethod
-    def from_groups(
-        cls, steps: Sequences, path: Ints, group: Ints, conversions: Floats, revenue: Floats, others: Floats
-    ) -> Self:
-        a, b, c = (sum_by(path, measure, len(steps)) for measure in (conversions, revenue, others))
-        return cls(steps, a, b, c, Shares(path, group, conversions, revenue, others))
-
-    @classmethod
-    def summed(cls, steps: Sequences, path: Ints, group: Ints, *measures: Floats) -> Self:
-        """As `from_groups`, with one entry for each path and group."""
-        cells, cell = renumber(path.astype(np.int64) * GROUPS + group, len(steps) * GROUPS)
-        totals = (sum_by(cell, measure, len(cells)) for measure in measures)
-        return cls.from_groups(
-            steps, (cells // GROUPS).astype(np.int32), (cells % GROUPS).astype(np.int8), *totals
-        )
+    def of_shares(cls, steps: Sequences, shares: Shares, segments: Sequence[str] = ()) -> Self:
+        a, b, c = (sum_by(shares.path, getattr(shares, name), len(steps)) for name in MEASURES)
+        return cls(steps, a, b, c, shares, segments)
 
     @classmethod
     def from_table(cls, table: pa.Table) -> Self:
-        """From rows of path, user_group and the measures."""
-        encoded = table["path"].dictionary_encode().combine_chunks()
-        steps, path = Sequences.from_text(encoded.dictionary), encoded.indices.to_numpy()
-        measures = (table[name].to_numpy().astype(float) for name in MEASURES)
-        return cls.from_groups(steps, path, table["user_group"].to_numpy(), *measures)
+        """From rows of path, user_group, the measures and segments."""
+        paths, segments = (table[name].dictionary_encode().combine_chunks() for name in ("path", "segments"))
+        a, b, c = (table[name].to_numpy().astype(float) for name in MEASURES)
+        segment = segments.indices.to_numpy() if len(segments.dictionary) else None
+        shares = Shares(paths.indices.to_numpy(), table["user_group"].to_numpy(), a, b, c, segment)
+        return cls.of_shares(Sequences.from_text(paths.dictionary), shares, segments.dictionary.to_pylist())
 
     @classmethod
     def merge(cls, parts: Sequence[Self]) -> Self:
@@ -77,14 +87,28 @@ class Paths:
         path = np.concatenate(
             [path[first + part.shares.path] for first, part in zip(firsts, parts, strict=True)]
         )
-        columns = (
+        group, a, b, c = (
             np.concatenate([getattr(part.shares, name) for part in parts]) for name in ("group", *MEASURES)
         )
-        return cls.from_groups(steps, path, *columns)
+        place = {it: code for code, it in enumerate(sorted({it for part in parts for it in part.segments}))}
+        recoded = [
+            np.array([place[it] for it in part.segments], np.int32)[part.shares.segment]
+            for part in parts
+            if place
+        ]
+        segment = np.concatenate(recoded) if place else None
+        return cls.of_shares(steps, Shares(path, group, a, b, c, segment), [*place])
 
     def compact(self) -> Self:
-        shares = self.shares
-        return self.summed(self.steps, shares.path, shares.group, *(getattr(shares, it) for it in MEASURES))
+        return replace(self, known_shares=self.shares.summed(len(self.steps), len(self.segments)))
+
+    def of_entries(self, entries: Ints) -> Self:
+        """Only what these entries of its shares hold."""
+        shares = self.shares.where(entries)
+        used, path = renumber(shares.path, len(self.steps))
+        return self.of_shares(
+            self.steps.take(used), replace(shares, path=path, segment=None)
+        ).without_unused_channels()
 
     @property
     def channels(self) -> Sequence[str]:
@@ -141,8 +165,8 @@ def _deal(paths: Paths) -> Shares:
     other_path, other_group, others = _scatter(paths.non_conversions, random)
     revenue = conversions * paths.revenue[path] / paths.conversions[path]
     none, no_others = np.zeros(len(others)), np.zeros(len(path))
-    measures = map(np.append, (conversions, revenue, no_others), (none, none, others))
-    return Shares(np.append(path, other_path), np.append(group, other_group), *measures)
+    a, b, c = map(np.append, (conversions, revenue, no_others), (none, none, others))
+    return Shares(np.append(path, other_path), np.append(group, other_group), a, b, c)
 
 
 def _scatter(counts: Floats, random: np.random.Generator) -> tuple[Ints, Ints, Floats]:

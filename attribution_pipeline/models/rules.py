@@ -82,6 +82,8 @@ RULES: dict[str, Rule] = {
 }
 TIMED_RULES = {"time_decay"}
 CHAIN_RULES = {"markov_per_journey"}
+CHANNEL_RULES = {"markov_per_journey", "shapley"}
+"""These weigh a path's channels, and put each one's weight on its first touch."""
 
 
 def split(rule: str, steps: Sequences, context: Context) -> sparse.csr_array:

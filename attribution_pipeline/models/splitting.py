@@ -9,13 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from attribution_pipeline.core.arrays import Floats, ratio
+from attribution_pipeline.core.arrays import Floats, Ints, ratio, renumber, sum_by
 from attribution_pipeline.core.names import UNATTRIBUTED
 from attribution_pipeline.core.sequences import Sequences
 from attribution_pipeline.core.timelines import DAY, GROUPS
-from attribution_pipeline.journeys.paths import KEPT_GROUPS, Paths
+from attribution_pipeline.journeys.paths import KEPT_GROUPS, Paths, Shares
 from attribution_pipeline.models.estimate import Estimate
-from attribution_pipeline.models.rules import CHAIN_RULES, Context, split
+from attribution_pipeline.models.rules import CHAIN_RULES, CHANNEL_RULES, Context, split
 from attribution_pipeline.settings.sections import Model
 
 
@@ -35,7 +35,9 @@ class Splitter:
         steps = Sequences.from_text(conversions["path"]).among(channels)
         count, revenue = len(steps), conversions["revenue"].to_numpy()
         group = conversions["user_group"].to_numpy()
-        paths = Paths.from_groups(steps, np.arange(count), group, np.ones(count), revenue, np.zeros(count))
+        paths = Paths.of_shares(
+            steps, Shares(np.arange(count), group, np.ones(count), revenue, np.zeros(count))
+        )
         ended_at = conversions["ended_at"].cast(pa.int64()).to_numpy()
         touched_at = pc.list_flatten(conversions["touched_at"]).cast(pa.int64()).to_numpy()
         return cls(paths, settings, (ended_at[steps.rows] - touched_at) / DAY)
@@ -59,6 +61,21 @@ class Splitter:
     def parts(self, rule: str, effects: Floats | None) -> sparse.csr_array:
         context = self._context if effects is None else replace(self._context, effects=effects[0])
         return split(rule, self.steps, context)
+
+    def parts_by_touch(self, rule: str, effects: Floats | None) -> Floats:
+        """Each touch's part of one conversion. Where a rule credits channels, their touches share equally."""
+        parts: Floats = self.parts(rule, effects).data
+        if rule not in CHANNEL_RULES:
+            return parts
+        return (sum_by(self._channel_on_path, parts, 0) / np.bincount(self._channel_on_path))[
+            self._channel_on_path
+        ]
+
+    @cached_property
+    def _channel_on_path(self) -> Ints:
+        """A number that the touches of one channel on one path share."""
+        steps = self.steps
+        return renumber(steps.rows * len(steps.names) + steps.codes, len(steps) * len(steps.names))[1]
 
     def estimate(self, rule: str, markov: Estimate | None, intervals: bool) -> Estimate:
         parts = self.parts(rule, markov.effects if markov else None)

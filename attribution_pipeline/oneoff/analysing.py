@@ -12,24 +12,31 @@ import pyarrow.compute as pc
 
 from attribution_pipeline import decisions, sources
 from attribution_pipeline.analysis.evidence import Evidence
-from attribution_pipeline.analysis.lift_tests import by_last_day, with_their_spend
+from attribution_pipeline.analysis.lift_tests import by_last_day, with_goals, with_their_spend
 from attribution_pipeline.analysis.reconciliation import LEFT_OUT, USED, Line, reconcile
+from attribution_pipeline.analysis.results import Results
 from attribution_pipeline.analysis.spend_matching import dated_span
 from attribution_pipeline.analysis.stages import Analysis
 from attribution_pipeline.core.errors import InputError, each_despite_problems
-from attribution_pipeline.core.progress import track
+from attribution_pipeline.core.goal_column import of_goal
+from attribution_pipeline.core.progress import track, working
 from attribution_pipeline.core.sql import scratch_database
+from attribution_pipeline.core.text import listed
 from attribution_pipeline.core.window import choose_window
+from attribution_pipeline.events.exchange import Exchange
 from attribution_pipeline.events.grouping import apply_rules
-from attribution_pipeline.events.log_files import data_window, log_inputs
+from attribution_pipeline.events.log_files import LOG_ROLES, data_window, log_inputs
 from attribution_pipeline.events.recency import Export
-from attribution_pipeline.events.restating import SpendFile, combine_spend
+from attribution_pipeline.events.restating import combine_spend
+from attribution_pipeline.events.settling import settle
+from attribution_pipeline.events.small_files import SmallFile, of_role
 from attribution_pipeline.events.spend import CHANNEL_SPEND_SCHEMA, channel_spend
 from attribution_pipeline.execution import open_engine
 from attribution_pipeline.journeys.paths import paths_of_tables
 from attribution_pipeline.oneoff.event_logs import evidence_of_logs
 from attribution_pipeline.settings import Settings
-from attribution_pipeline.sources.finding import Role
+from attribution_pipeline.settings.sources import Role
+from attribution_pipeline.sources.finding import SourceData
 from attribution_pipeline.sources.tables import PathTable
 
 T = TypeVar("T")
@@ -37,46 +44,66 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Inputs:
-    data: Mapping[Role, Sequence[object]]
-    """Each item is a file's path or a frame."""
+    items: Sequence[SourceData]
     skipped: Mapping[str, str] = field(default_factory=dict)
     """Why each other file in their folders is not read."""
+
+    def of(self, *roles: Role) -> list[SourceData]:
+        return [it for it in self.items if it.entry.kind in roles]
 
 
 def analyse(
     inputs: Inputs, settings: Settings, first: date | None, last: date | None, keep_journeys: bool
-) -> Analysis:
-    opened, spend = sources.open_source(inputs.data["events"][0], settings), list[SpendFile]()
+) -> Results:
+    (data, entry), *others = inputs.of("events")
+    opened, small = sources.open_source(data, settings, entry), list[SmallFile]()
 
-    def read_spend() -> None:
-        spend.extend(
-            each_despite_problems(partial(_read_spend, data, settings) for data in inputs.data["spend"])
-        )
+    def read_small_files() -> None:
+        items = (it for it in inputs.items if it.entry.kind not in LOG_ROLES)
+        small.extend(each_despite_problems(partial(_read_small, it, settings) for it in items))
 
     if opened.is_path_table:
-        if first or last or inputs.data["conversions"] or settings.channels.by != "channel":
-            raise InputError(
-                f"{opened.name} is a path table, which has no dates, users or other columns: "
-                "--from, --to, --conversions and --by need an event log."
-            )
-        others = (sources.open_source(data, settings) for data in track(inputs.data["events"][1:], "Reading"))
-        evidence = _despite(read_spend, partial(_of_path_tables, chain([opened], others), settings))
-        sources.check_together([*evidence.readings, *(it.reading for it in spend)], settings)
+        _refuse_what_needs_events(opened.name, inputs, settings, bool(first or last))
+        rest = (sources.open_source(it.data, settings, it.entry) for it in track(others, "Reading"))
+        evidence = [_despite(read_small_files, partial(_of_path_tables, chain([opened], rest), settings))]
+        sources.check_together([*evidence[0].readings, *(it.reading for it in small)], settings)
+        exchange = None
     else:
-        logs = (
-            inputs.data["events"] if settings.compute.dask_scheduler else [opened, *inputs.data["events"][1:]]
-        )
+        items = [SourceData(data if settings.compute.dask_scheduler else opened, entry), *others]
+        logs = log_inputs([*items, *inputs.of("conversions")], settings)
         with open_engine(settings) as engine:
-            log, files = _despite(
-                read_spend, partial(engine.read, log_inputs(logs, inputs.data["conversions"]))
-            )
-            sources.check_together([it.reading for it in files] + [it.reading for it in spend], settings)
-            evidence = evidence_of_logs(
-                engine, log, files, choose_window(data_window(files), first, last), keep_journeys
-            )
-    if spend or inputs.data["experiments"]:
-        evidence = _with_spend(evidence, spend, inputs.data["experiments"], settings)
-    return Analysis(replace(evidence, skipped=inputs.skipped), settings).checked()
+            log, files = _despite(read_small_files, partial(engine.read, logs))
+            readings = [it.reading for it in files] + [it.reading for it in small]
+            sources.check_together(readings, settings)
+            window = choose_window(data_window(files), first, last)
+            exchange = Exchange.of(small, readings, settings)
+            with working("Settling orders and ids"):
+                settlement = settle(
+                    engine.db, log, files, small, exchange, settings, engine.scratch / "settled"
+                )
+            evidence = evidence_of_logs(engine, log, settlement, window, keep_journeys)
+    if small:
+        evidence = _with_spend(evidence, small, exchange, settings)
+    analyses = (Analysis(replace(it, skipped=inputs.skipped), settings.for_goal(it.goal)) for it in evidence)
+    return Results(analyses).checked()
+
+
+def _refuse_what_needs_events(name: str, inputs: Inputs, settings: Settings, has_days: bool) -> None:
+    asked = {
+        "--from and --to": has_days,
+        "--conversions": inputs.of("conversions"),
+        "--identities": inputs.of("identities"),
+        "--rates": inputs.of("rates"),
+        "--by": settings.channels.by != "channel",
+        "--segment": settings.report.segments,
+        "[goals]": settings.goals,
+        "journeys.unit": settings.journeys.are_of_accounts,
+    }
+    if found := [option for option, is_asked in asked.items() if is_asked]:
+        raise InputError(
+            f"{name} is a path table, which has no dates, users or other columns. "
+            f"Leave out {listed(found)}, or give an event log."
+        )
 
 
 def _despite(other: Callable[[], None], step: Callable[[], T]) -> T:
@@ -84,11 +111,11 @@ def _despite(other: Callable[[], None], step: Callable[[], T]) -> T:
     return cast(T, each_despite_problems([step, other])[0])
 
 
-def _read_spend(data: object, settings: Settings) -> SpendFile:
+def _read_small(item: SourceData, settings: Settings) -> SmallFile:
     with scratch_database() as db:
-        rows, reading = sources.read_spend(db, sources.open_source(data, settings, "spend"))
-    days = pc.min_max(rows["day"]).as_py()
-    return SpendFile(rows, reading, Export(reading.name, days["min"], days["max"]))
+        rows, reading = sources.read_table(db, sources.open_source(item.data, settings, item.entry))
+    days = pc.min_max(rows["day"]).as_py() if reading.role == "spend" else {}
+    return SmallFile(rows, reading, Export(reading.name, days.get("min"), days.get("max")))
 
 
 def _of_path_tables(opened: Iterator[sources.Source], settings: Settings) -> Evidence:
@@ -117,22 +144,25 @@ def _renamed(table: PathTable, settings: Settings) -> PathTable:
 
 
 def _with_spend(
-    evidence: Evidence, files: Sequence[SpendFile], experiments: Sequence[object], settings: Settings
-) -> Evidence:
-    rows, remarks = CHANNEL_SPEND_SCHEMA.empty_table(), list[str]()
-    with scratch_database() as db:
-        if files:
-            combined, remarks = combine_spend(db, files, settings)
-            has_sources = any("is_visit" in reading.columns for reading in evidence.readings)
+    of_goals: Sequence[Evidence], files: Sequence[SmallFile], exchange: Exchange | None, settings: Settings
+) -> list[Evidence]:
+    rows, remarks, first = CHANNEL_SPEND_SCHEMA.empty_table(), list[str](), of_goals[0]
+    if spend := of_role(files, "spend"):
+        with scratch_database() as db:
+            combined, remarks = combine_spend(db, spend, exchange, settings)
+            has_sources = any("is_visit" in reading.columns for reading in first.readings)
             rows = channel_spend(db, combined, settings.channels, has_sources)
-        lists = [
-            sources.read_experiments(db, sources.open_source(it, settings, "experiments"))
-            for it in experiments
-        ]
-    readings = [file.reading for file in files] + [reading for _, reading in lists]
-    evidence = evidence.with_spend(rows, dated_span(rows), readings, remarks)
-    names = [*pc.unique(rows["channel"]).to_pylist(), *evidence.spellings.values()]
-    decisions.check_plan_channels(settings.plan, names)
-    reported = by_last_day([test for listed, _ in lists for test in listed.to_pylist()])
-    tests = [with_their_spend(it, rows, evidence.counts) for it in reported.values()]
-    return replace(evidence, tests=pa.concat_tables(tests) if tests else None)
+    decisions.check_plan_channels(
+        settings.plan, [*pc.unique(rows["channel"]).to_pylist(), *first.spellings.values()]
+    )
+    reported = with_goals(
+        [test for it in of_role(files, "experiments") for test in it.rows.to_pylist()], settings
+    )
+    tests = [with_their_spend(it, rows, first.counts) for it in by_last_day(reported).values()]
+    return [
+        replace(
+            it.with_spend(rows, dated_span(rows), [file.reading for file in files], remarks),
+            tests=of_goal(pa.concat_tables(tests), it.goal) if tests else None,
+        )
+        for it in of_goals
+    ]

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pyarrow as pa
 
+from attribution_pipeline.core.goal_column import GOAL
 from attribution_pipeline.warehouse.store import Table
 
 if TYPE_CHECKING:
@@ -74,6 +75,8 @@ class Asset:
     """A sentence on how a partition that was already stored has changed."""
     is_heavy: bool = False
     """Whether it goes through the events, and so runs on the cluster if there is one."""
+    is_per_goal: bool = False
+    """Whether it is built once for each goal, from that goal's rows alone. Its tables get the column."""
 
     @property
     def name(self) -> str:
@@ -103,6 +106,12 @@ def asset(
     def declare(build: Build) -> Asset:
         columns = partitions.columns(pa.schema(schema))
         table = Table(build.__name__, " ".join(str(build.__doc__).split()), columns, meanings or {})
+        if facts.get("is_per_goal"):
+            table, facts["companions"] = _with_goal(table), [*map(_with_goal, facts.get("companions", ()))]
         return Asset(table, build, partitions, **facts)
 
     return declare
+
+
+def _with_goal(table: Table) -> Table:
+    return table if GOAL.name in table.schema.names else replace(table, schema=table.schema.append(GOAL))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from attribution_pipeline.core.goal_column import with_goal
 from attribution_pipeline.core.window import describe_days
 from attribution_pipeline.execution import open_engine
 from attribution_pipeline.pipeline.asset import Asset
@@ -146,17 +147,16 @@ class Pipeline:
 
     def _fill(self, asset: Asset, stored: Stored, updates: list[Update], outcome: Outcome, say: Say) -> None:
         days, recipes, last_news = outcome.step.days, self.recipes, monotonic()
-        for done, (day, tables) in enumerate(
-            zip(days, asset.build(stored, days) if days else (), strict=True), 1
-        ):
+        views = [*map(stored.of_goal, self.project.settings.goal_names)] if asset.is_per_goal else [stored]
+        builds = [asset.build(view, days) if days else () for view in views]
+        for done, (day, *built) in enumerate(zip(days, *builds, strict=True), 1):
             window = recipes.window(day)
-            for check in asset.checks:
-                if problem := check.test(stored, day, tables[0]):
-                    outcome.failed[check.test.__name__] = f"{window}: {problem}"
-                    raise _BlockedError
-            if asset.movement and (moved := asset.movement(self.store.read(asset.name, [day]), tables[0])):
-                outcome.moved[day] = f"The window ending {day} {moved}"
-            for update, rows in zip(updates, tables, strict=True):
+            for view, (rows, *_) in zip(views, built, strict=True):
+                _judge(asset, view, day, rows, outcome)
+            for update, parts in zip(updates, zip(*built, strict=True), strict=True):
+                if asset.is_per_goal:
+                    parts = tuple(with_goal(it, view.goal) for it, view in zip(parts, views, strict=True))
+                rows = pa.concat_tables(parts, promote_options="permissive")
                 dated = with_window(rows, window) if asset.partitions.are_windows else rows
                 update.put(day, recipes.recipe(asset, day), dated)
             if monotonic() - last_news > _SECONDS_BETWEEN_NEWS:
@@ -164,3 +164,14 @@ class Pipeline:
                 last_news = monotonic()
         for update in updates:
             update.drop(outcome.step.dropped)
+
+
+def _judge(asset: Asset, stored: Stored, day: date, rows: pa.Table, outcome: Outcome) -> None:
+    """Checks one goal's rows of a partition, and notes how they differ from those that are stored."""
+    goal = f" for {stored.goal}" * bool(stored.goal)
+    for check in asset.checks:
+        if problem := check.test(stored, day, rows):
+            outcome.failed[check.test.__name__] = f"{stored.recipes.window(day)}{goal}: {problem}"
+            raise _BlockedError
+    if asset.movement and (moved := asset.movement(stored.store.read(asset.name, [day]), rows)):
+        outcome.moved[day] = f"{outcome.moved.get(day, '')} The window ending {day}{goal} {moved}".lstrip()

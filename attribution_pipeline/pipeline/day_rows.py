@@ -6,6 +6,7 @@ from functools import partial
 from itertools import accumulate, groupby
 from operator import itemgetter
 from pathlib import Path
+from typing import NamedTuple
 from uuid import uuid4
 
 import pyarrow as pa
@@ -14,14 +15,17 @@ import pyarrow.parquet as pq
 
 from attribution_pipeline.analysis.evidence import within
 from attribution_pipeline.core.days import local_day
+from attribution_pipeline.core.goal_column import with_goal
 from attribution_pipeline.core.sql import Database, literal, parquet_files
 from attribution_pipeline.core.window import Window, runs
 from attribution_pipeline.events.copies import without_copies
+from attribution_pipeline.events.log import Traits
 from attribution_pipeline.events.log_files import LogFile
 from attribution_pipeline.events.screening import Screened, add_counts
 from attribution_pipeline.journeys.cutting import cut_journeys
 from attribution_pipeline.pipeline.stored import Stored
-from attribution_pipeline.settings.sections import JourneyRules
+from attribution_pipeline.settings import Settings
+from attribution_pipeline.settings.goals import GoalName
 from attribution_pipeline.warehouse.file_cache import FileCache
 
 _ROWS_PER_BATCH = 250_000
@@ -50,21 +54,26 @@ def events_by_day(stored: Stored, days: list[date]) -> Iterator[tuple[pa.Table, 
 
 def journeys_by_day(stored: Stored, days: list[date]) -> Iterator[tuple[pa.Table, pa.Table]]:
     """Each day's journeys, and the counts of its events."""
-    reach, _ = stored.recipes.traits.reach(stored.settings)
+    settings, traits = stored.settings, stored.recipes.traits
+    reach, _ = traits.reach(settings)
     for span in runs(days, gap=reach):
-        _, end = span.instants(stored.settings.input.timezone)
-        work = partial(_cut, stored.settings.journeys, span.first, stored.engine.scratch)
-        parts = list(stored.engine.each_batch(stored.log(span), end, work))
-        counts = add_counts([counts for _, counts in parts])
-        cut = parquet_files(file for file, _ in parts)
+        _, end = span.instants(settings.input.timezone)
+        work = partial(_cut, settings, traits, span.first, stored.engine.scratch)
+        log = stored.log_with_customers(span) if traits.tells_new_customers(settings) else stored.log(span)
+        parts = list(stored.engine.each_batch(log, settings.goal_names, end, work))
+        counts = pa.concat_tables(
+            with_goal(add_counts([it.counts for it in parts if it.goal == goal]), goal)
+            for goal in settings.goal_names
+        )
+        cut = parquet_files(it.file for it in parts)
         for group in _in_groups([day for day in days if day in span], stored.recipes.inputs.events.by_day):
             # In order of user group, so that a large window can be read a few groups at a time.
             for day, rows in _each_day(
                 stored.engine.db, cut, group, "user_group, file_index, file_row_number"
             ):
                 yield rows, within(counts, Window(day, day))
-        for file, _ in parts:
-            file.unlink()
+        for part in parts:
+            part.file.unlink()
 
 
 def _in_groups(days: list[date], files: Mapping[date, Sequence[LogFile]]) -> list[list[date]]:
@@ -74,12 +83,20 @@ def _in_groups(days: list[date], files: Mapping[date, Sequence[LogFile]]) -> lis
     return [[day for _, day in group] for _, group in groupby(numbered, itemgetter(0))]
 
 
-def _cut(rules: JourneyRules, since: date, scratch: Path, events: Screened) -> tuple[Path, pa.Table]:
+class _Cut(NamedTuple):
+    """One goal's journeys of one batch of users."""
+
+    goal: GoalName
+    file: Path
+    counts: pa.Table
+
+
+def _cut(settings: Settings, traits: Traits, since: date, scratch: Path, events: Screened) -> _Cut:
     file = scratch / f"{uuid4().hex}.parquet"
     # By day and in small row groups, so that reading a few days skips the rest.
-    rows = cut_journeys(events, rules, since, by_day=True).table().sort_by("day")
+    rows = cut_journeys(events, settings, traits, since, by_day=True).table().sort_by("day")
     pq.write_table(rows, file, row_group_size=16_384, use_dictionary=False, write_statistics=["day"])
-    return file, events.counts
+    return _Cut(events.goal, file, events.counts)
 
 
 def _each_day(db: Database, rows: str, days: Sequence[date], order: str) -> Iterator[tuple[date, pa.Table]]:

@@ -75,6 +75,11 @@ DAYS_OF_WINDOWS = Partitions(
     lambda recipes: between(recipes.event_days, recipes.days_of_windows),
     lambda recipes, window: between(recipes.event_days, window),
 )
+EVERY_DAY_WITH_ROWS = Partitions(
+    "A partition is a day.",
+    lambda recipes: sorted({*recipes.event_days, *recipes.spend_days}),
+    lambda recipes, window: between(sorted({*recipes.event_days, *recipes.spend_days}), window),
+)
 WINDOWS = Partitions(
     "A partition is the window that ends on its day.",
     lambda recipes: recipes.ends,
@@ -115,6 +120,35 @@ class _NewestWindow(Days):
         return between(recipes.fresh(upstream), Window(day, last))[-1:]
 
 
+class _Lookback(Days):
+    """Telling new customers from returning ones takes every earlier day too."""
+
+    def of(self, recipes: Recipes, upstream: Asset, day: date) -> list[date]:
+        span = Window(day, day).widened(*self.reach(recipes.settings, recipes.traits))
+        first = date.min if recipes.traits.tells_new_customers(recipes.settings) else span.first
+        return between(recipes.filled(upstream), Window(first, span.last))
+
+
+def splitting_window(recipes: Recipes, built: Asset, day: date) -> Window:
+    """The window whose chain splits a day's conversions: the newest of those `built` that holds the day.
+
+    A day after the last window has the one that would end on it. Earlier history is cut into equal runs.
+    """
+    length = recipes.settings.schedule.window_days
+    if ends := NEWEST_WINDOW.of(recipes, built, day):
+        return recipes.window(ends[0])
+    is_later = recipes.ends and day > recipes.ends[-1]
+    return recipes.window(day if is_later else day + timedelta(length - 1 - day.toordinal() % length))
+
+
+def days_of_splitting_window(built: Asset) -> Days:
+    class DaysOfWindow(Days):
+        def of(self, recipes: Recipes, upstream: Asset, day: date) -> list[date]:
+            return between(recipes.filled(upstream), splitting_window(recipes, built, day))
+
+    return DaysOfWindow(SAME_DAY.reach)
+
+
 class _SoFar(Days):
     """Its own window, and every current one before it."""
 
@@ -143,7 +177,7 @@ def _window_and_lookback(settings: Settings, traits: Traits) -> tuple[int, int]:
 
 SAME_DAY = Days(lambda settings, traits: (0, 0))
 WINDOW = Days(lambda settings, traits: (settings.schedule.window_days - 1, 0))
-LOOKBACK = Days(lambda settings, traits: traits.reach(settings))
+LOOKBACK = _Lookback(lambda settings, traits: traits.reach(settings))
 WINDOW_AND_LOOKBACK = Days(_window_and_lookback)
 NEWEST_WINDOW = _NewestWindow(
     lambda settings, traits: (1 - settings.schedule.window_days, settings.schedule.window_days - 1)

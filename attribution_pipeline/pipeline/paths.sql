@@ -1,6 +1,7 @@
 SELECT
     path,
     user_group,
+    segments,
     first_window,
     last_window,
     count_if(converted)::DOUBLE AS conversions,

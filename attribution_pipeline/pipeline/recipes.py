@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from typing import Any
 
 from attribution_pipeline.analysis.evidence import Coverage
-from attribution_pipeline.analysis.lift_tests import Reported, by_last_day
+from attribution_pipeline.analysis.lift_tests import Reported, by_last_day, with_goals
 from attribution_pipeline.core.window import Window, describe_days
 from attribution_pipeline.events.log import Traits
 from attribution_pipeline.events.log_files import DataDays
@@ -15,6 +15,7 @@ from attribution_pipeline.events.strays import usual_span
 from attribution_pipeline.pipeline.asset import Asset
 from attribution_pipeline.pipeline.partitions import between
 from attribution_pipeline.settings import Settings
+from attribution_pipeline.settings.goals import GoalName
 from attribution_pipeline.warehouse.atomic import digest
 from attribution_pipeline.warehouse.input_files import InputRecord
 from attribution_pipeline.warehouse.project import READER_VERSION, Project
@@ -56,8 +57,11 @@ class Recipes:
         self.traits = Traits.of(file.reading for file in inputs.events.files)
         self.event_days: list[date] = [*inputs.events.digests]
         self.spend_days: list[date] = [*inputs.spend.digests]
-        self.tests: dict[date, Reported] = by_last_day(inputs.tests)
         self.stamp, self.filled, self.fresh = cache(self._stamp), cache(self._filled), cache(self._fresh)
+
+    @cached_property
+    def tests(self) -> dict[date, Reported]:
+        return by_last_day(with_goals(self.inputs.tests, self.settings))
 
     @cached_property
     def usual_days(self) -> Window | None:
@@ -85,8 +89,8 @@ class Recipes:
     def window(self, last: date) -> Window:
         return Window.ending(last, self.settings.schedule.window_days)
 
-    def coverage(self, window: Window) -> Coverage:
-        return Coverage.of(window, self._data_days, self.traits, self.settings)
+    def coverage(self, window: Window, goal: GoalName = None) -> Coverage:
+        return Coverage.of(window, self._data_days, self.traits, self.settings.for_goal(goal))
 
     def has_events_on(self, day: date) -> bool:
         return bool(between(self._data_days.touched, Window(day, day)))

@@ -10,19 +10,18 @@ from typing import Any
 import duckdb
 
 from attribution_pipeline.analysis.evidence import spelling_days
-from attribution_pipeline.analysis.stages import Analysis
+from attribution_pipeline.analysis.results import Results
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.window import Window, choose_window
 from attribution_pipeline.events.log_files import data_window
 from attribution_pipeline.events.strays import stray_days
 from attribution_pipeline.execution import open_engine
-from attribution_pipeline.journeys.paths import Paths
 from attribution_pipeline.pipeline.asset import Asset
 from attribution_pipeline.pipeline.building import Pipeline
 from attribution_pipeline.pipeline.partitions import between
 from attribution_pipeline.pipeline.recipes import Recipes
 from attribution_pipeline.pipeline.stored import Stored
-from attribution_pipeline.pipeline.stored_analysis import StoredAnalysis, history_until
+from attribution_pipeline.pipeline.stored_analysis import analysis_of_days, history_until, stored_results
 from attribution_pipeline.settings import SETTINGS_FILE
 from attribution_pipeline.warehouse.migrations import FORMAT
 from attribution_pipeline.warehouse.project import Project
@@ -63,19 +62,27 @@ def unreported_days(recipes: Recipes) -> Iterator[str]:
 
 
 @contextmanager
-def window_analysis(pipeline: Pipeline, last: date) -> Iterator[StoredAnalysis]:
+def window_results(pipeline: Pipeline, last: date) -> Iterator[Results]:
     with _reading(pipeline) as stored:
         report = stored.asset("attribution_report")
         stored.refuse({report: stored.recipes.stale(report, [last])})
-        yield StoredAnalysis(stored, last)
+        yield stored_results(stored, last)
 
 
-def range_analysis(
+def range_results(
     folder: Path, assets: Sequence[Asset], overrides: Mapping[str, Any], first: date | None, last: date | None
-) -> Analysis:
+) -> Results:
     """An open side reaches to the edge of the stored days, less any strays."""
     pipeline, settings = Pipeline(Project.open(folder), assets), Project.open(folder, overrides).settings
-    free = {"model": settings.model, "plan": settings.plan, "compute": settings.compute}
+    free: dict[str, object] = {"model": settings.model, "plan": settings.plan, "compute": settings.compute}
+    stored_segments = {it.casefold() for it in pipeline.project.settings.report.segments}
+    if lacking := [it for it in settings.report.segments if it.casefold() not in stored_segments]:
+        raise InputError(
+            f"The project's journeys are not stored by {lacking[0]!r}. Add it to report.segments "
+            "and refresh, "
+            f"or read the files anew with --config {folder / SETTINGS_FILE}."
+        )
+    free["report"] = settings.report
     if pipeline.project.settings.model_copy(update=free).model_dump() != settings.model_dump():
         raise InputError(
             "A project's journeys are stored, so only [model], [plan] and [compute] settings can differ "
@@ -93,16 +100,17 @@ def range_analysis(
     usual = pipeline.recipes.usual_days or data_window(files)
     window = choose_window(usual, first, last)
     with _reading(pipeline) as stored:
-        notes, history = _caveats(pipeline, stored, window), history_until(stored, window.last)
+        notes = [*_caveats(pipeline, stored, window), *stray_days(files, usual)]
+        histories = {goal: history_until(stored.of_goal(goal), window.last) for goal in settings.goal_names}
     with _reading(Pipeline(replace(pipeline.project, settings=settings), assets)) as stored:
         stored.check_plan_channels()
-        timing = next(stored.timings([window])) if settings.model.wants_timing else None
-        paths = Paths.from_table(next(stored.paths([window])))
-        analysis = Analysis(
-            stored.evidence(window, paths, stored.spellings(window), timing), settings
+        timed = settings.model.wants_timing
+        results = Results(
+            analysis_of_days(stored.of_goal(goal), window, timed) for goal in histories
         ).checked()
-    analysis.history, analysis.notes = history, [*notes, *stray_days(files, usual), *analysis.notes]
-    return analysis
+    for goal, analysis in results.analyses.items():
+        analysis.history, analysis.notes = histories[goal], [*notes, *analysis.notes]
+    return results
 
 
 def _caveats(pipeline: Pipeline, stored: Stored, window: Window) -> list[str]:

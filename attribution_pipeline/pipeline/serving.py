@@ -10,7 +10,7 @@ from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.window import Window
 from attribution_pipeline.pipeline.asset import Asset
 from attribution_pipeline.pipeline.building import Pipeline
-from attribution_pipeline.pipeline.reports import last_window, no_window, window_analysis
+from attribution_pipeline.pipeline.reports import last_window, no_window, window_results
 from attribution_pipeline.report.page import render_page
 from attribution_pipeline.warehouse.project import Project
 
@@ -55,5 +55,5 @@ def _page(pipeline: Pipeline, path: str) -> bytes:
         raise InputError("Ask for a window by its last day, as in /2026-01-31") from None
     if not (last := last_window(recipes, days)):
         raise InputError(no_window(recipes))
-    with window_analysis(pipeline, last) as analysis:
-        return render_page(analysis).encode()
+    with window_results(pipeline, last) as results:
+        return render_page(results.main).encode()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +14,7 @@ from attribution_pipeline.analysis.evidence import Evidence, spelling_days, spel
 from attribution_pipeline.analysis.reconciliation import imbalance, reconcile_log
 from attribution_pipeline.core.arrays import Floats
 from attribution_pipeline.core.errors import InputError
-from attribution_pipeline.core.sql import threads_of
+from attribution_pipeline.core.goal_column import GOAL
 from attribution_pipeline.core.threads import in_threads
 from attribution_pipeline.core.window import Window, describe_days
 from attribution_pipeline.events.log import Log
@@ -30,6 +30,7 @@ from attribution_pipeline.pipeline.partitions import WINDOW_COLUMNS, between
 from attribution_pipeline.pipeline.recipes import Recipes
 from attribution_pipeline.pipeline.windows import ROWS_PER_QUERY, journeys_of, paths_of
 from attribution_pipeline.settings import Settings
+from attribution_pipeline.settings.goals import GoalName
 from attribution_pipeline.warehouse.store import Store
 
 T = TypeVar("T")
@@ -43,14 +44,19 @@ class Stored:
     engine: Engine
     assets: Collection[Asset]
     """Those whose tables may be read."""
+    goal: GoalName = None
+    """With one, only its rows are read, and the settings have its lookback."""
+
+    def of_goal(self, goal: GoalName) -> Self:
+        return replace(self, goal=goal)
 
     @property
     def store(self) -> Store:
-        return self.recipes.store
+        return self.recipes.store.of_goal(self.goal)
 
     @property
     def settings(self) -> Settings:
-        return self.recipes.settings
+        return self.recipes.settings.for_goal(self.goal)
 
     def asset(self, name: str) -> Asset:
         return next(it for it in self.assets if it.name == name)
@@ -68,11 +74,10 @@ class Stored:
 
     def each(self, work: Callable[[T], R], windows: Sequence[T]) -> Iterator[R]:
         """Several windows at a time, unless memory is limited."""
-        threads = 1 if self.settings.compute.memory_limit else threads_of(self.engine.db)
-        return in_threads(work, windows, threads)
+        return in_threads(work, windows, self.settings.compute.side_by_side)
 
     def window_rows(self, name: str, last: date) -> pa.Table:
-        return self.store.read(name, [last]).drop_columns(WINDOW_COLUMNS.names)
+        return self.store.read(name, [last]).drop_columns([*WINDOW_COLUMNS.names, GOAL.name])
 
     def event_days(self, window: Window) -> list[date]:
         return between(self.recipes.event_days, window)
@@ -84,6 +89,18 @@ class Stored:
     def log(self, window: Window) -> Log:
         """The events that the window's journeys are cut from."""
         return Log.as_settled(self.store.files("raw_events", self.raw_days(window)), self.recipes.traits)
+
+    def log_with_customers(self, window: Window) -> Log:
+        """Also every earlier conversion, and every login that can say whose one was."""
+        traits, near = self.recipes.traits, window.widened(*self.recipes.traits.reach(self.settings))
+        files = self.store.files("raw_events", self.event_days(Window(date.min, near.last)))
+        since, _ = near.instants(self.settings.input.timezone)
+        needed = [
+            f"epoch_us(occurred_at) >= {since}",
+            "is_conversion",
+            *["user_id <> device_id"] * traits.has_logins,
+        ]
+        return Log.as_settled(files, traits).then("FROM", f"WHERE {' OR '.join(needed)}")
 
     def conversions(self, days: list[date]) -> pa.Table:
         query = f"FROM {self.store.relation('journeys', days)} WHERE converted"
@@ -107,7 +124,7 @@ class Stored:
             span = Window(block[0].first, block[-1].last)
             work = partial(Screened.sample, since=time_to_event.first_instant(span, settings))
             _, end = span.instants(settings.input.timezone)
-            sample = sum(self.engine.each_batch(self.log(span), end, work), Sample([]))
+            sample = sum(self.engine.each_batch(self.log(span), [self.goal], end, work), Sample([]))
             timelines, share = sample.timelines(), sample.share
             del sample
             yield from self.each(partial(time_to_event.fit, timelines, share, settings=settings), block)
@@ -118,7 +135,7 @@ class Stored:
         recipes, inputs, days = self.recipes, self.recipes.inputs, window.days()
         evidence = Evidence.of_log(
             inputs.events.files,
-            recipes.coverage(window),
+            recipes.coverage(window, self.goal),
             self.store.read("event_counts", days),
             self.store.read("copied_rows", days),
             paths=paths,
@@ -130,9 +147,12 @@ class Stored:
             timing=timing,
             tests=self.store.read("experiments", [*recipes.tests]),
             journeys=partial(self._journeys, window),
+            goal=self.goal,
         )
         span = Window(recipes.spend_days[0], recipes.spend_days[-1]) if recipes.spend_days else None
-        readings = [file.reading for file in (*inputs.spend.files, *inputs.experiments.files)]
+        readings = [
+            file.reading for file in (*inputs.spend.files, *inputs.experiments.files, *inputs.lookups.files)
+        ]
         evidence = evidence.with_spend(
             self.store.read("channel_spend", days), span, readings, inputs.spend.remarks
         )
@@ -166,7 +186,7 @@ class Stored:
         work = partial(gaps_beyond, self.settings.journeys.lookback_days, window.first)
         with open_engine(self.settings, heavy=False) as engine:
             return np.concatenate(
-                [*engine.each_batch(log, window.instants(self.settings.input.timezone)[1], work)]
+                [*engine.each_batch(log, [self.goal], window.instants(self.settings.input.timezone)[1], work)]
             )
 
     def _blocks(

@@ -8,8 +8,10 @@ import pyarrow as pa
 
 from attribution_pipeline.analysis.credit import CREDIT_SCHEMA
 from attribution_pipeline.analysis.evidence import Evidence
+from attribution_pipeline.analysis.results import Results
 from attribution_pipeline.analysis.stages import Analysis
 from attribution_pipeline.core.arrays import Floats
+from attribution_pipeline.core.window import Window
 from attribution_pipeline.journeys.paths import Paths
 from attribution_pipeline.markov.chain import Chain
 from attribution_pipeline.models.removal_shares import effects_of_table
@@ -18,7 +20,7 @@ from attribution_pipeline.pipeline.stored import Stored
 
 class StoredAnalysis(Analysis):
     def __init__(self, stored: Stored, last: date) -> None:
-        self._stored, self.last, self.settings = stored, last, stored.settings
+        self._stored, self.last, self.settings, self.goal = stored, last, stored.settings, stored.goal
 
     def _rows(self, name: str) -> pa.Table | None:
         return self._stored.window_rows(name, self.last) if self._stored.has(name, self.last) else None
@@ -77,8 +79,25 @@ class StoredAnalysis(Analysis):
         return self._stored.store.read("attribution_report", [self.last]).select(CREDIT_SCHEMA.names)
 
     @cached_property
+    def segment_credit(self) -> pa.Table:
+        if not self._stored.has("attribution_report", self.last):
+            return super().segment_credit
+        return self._stored.store.read("segment_credit", [self.last])
+
+    @cached_property
     def history(self) -> pa.Table:  # type: ignore[override]
         return history_until(self._stored, self.last)
+
+
+def stored_results(stored: Stored, last: date) -> Results:
+    return Results(StoredAnalysis(stored.of_goal(goal), last) for goal in stored.settings.goal_names)
+
+
+def analysis_of_days(stored: Stored, window: Window, with_timing: bool) -> Analysis:
+    """Of any run of days, from the stored journeys."""
+    timing = next(stored.timings([window])) if with_timing else None
+    paths = Paths.from_table(next(stored.paths([window])))
+    return Analysis(stored.evidence(window, paths, stored.spellings(window), timing), stored.settings)
 
 
 def history_until(stored: Stored, last: date) -> pa.Table:

@@ -22,7 +22,7 @@ def journeys_of(db: Database, store: Store, window: Window) -> pa.Table:
 
 
 def paths_of(db: Database, store: Store, windows: list[Window]) -> Iterator[pa.Table]:
-    """For each window, a row per path and group of users. The windows are equally long, and in order."""
+    """For each window, a row per path, user group and segment. The windows are equally long, and in order."""
     stored, span = store.partitions("journeys"), Window(windows[0].first, windows[-1].last)
     count = sum(partition["rows"] for day, partition in stored.items() if day in span)
     # Groups of users are independent, and a few at a time keep the join within memory.
@@ -37,19 +37,23 @@ def paths_of(db: Database, store: Store, windows: list[Window]) -> Iterator[pa.T
         yield rows.drop_columns(["first_window", "last_window"])
         return
     texts = rows["path"].cast(pa.large_string()).combine_chunks().dictionary_encode()
-    key = texts.indices.to_numpy().astype(np.int64) * GROUPS + rows["user_group"].to_numpy()
-    cells, cell = renumber(key, len(texts.dictionary) * GROUPS)
+    segments = rows["segments"].combine_chunks().dictionary_encode(null_encoding="encode")
+    shape = (len(texts.dictionary), GROUPS, len(segments.dictionary))
+    key = (texts.indices.to_numpy().astype(np.int64) * GROUPS + rows["user_group"].to_numpy()) * shape[2]
+    cells, cell = renumber(key + segments.indices.to_numpy(), int(np.prod(shape)))
     first, last, *measures = (rows[name].to_numpy() for name in ("first_window", "last_window", *MEASURES))
     del rows
     for window in windows:
         number = (window.last - windows[0].last).days
         held = np.flatnonzero((first <= number) & (number <= last))
         present, place = renumber(cell[held], len(cells))
-        path, group = np.divmod(cells[present], GROUPS)
+        rest, segment = np.divmod(cells[present], shape[2])
+        path, group = np.divmod(rest, GROUPS)
         totals = {
             name: sum_by(place, it[held], len(present)) for name, it in zip(MEASURES, measures, strict=True)
         }
-        yield pa.table({"path": texts.dictionary.take(path), "user_group": group.astype(np.int8)} | totals)
+        keys = {"path": texts.dictionary.take(path), "user_group": group.astype(np.int8)}
+        yield pa.table(keys | {"segments": segments.dictionary.take(segment)} | totals)
 
 
 def _held(store: Store, windows: list[Window], first_group: int = 0, end_group: int = GROUPS) -> str:

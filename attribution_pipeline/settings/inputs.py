@@ -1,6 +1,7 @@
 """The settings that say how files are read."""
 
 import codecs
+import re
 from typing import Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -14,6 +15,11 @@ class Input(Section):
     conversions: Texts = Field((), description="Files in which every row is a conversion.")
     spend: Texts = Field((), description="Spend by day, or as one total, per channel.")
     experiments: Texts = Field((), description="Lift tests, a row for each.")
+    identities: Texts = Field((), description="Maps in which the ids on a row are one person's.")
+    rates: Texts = Field((), description="What one unit of each currency is worth, from a day on.")
+    currency: str | None = Field(
+        None, description='The report\'s currency, such as "USD". Others need rates.'
+    )
     timezone: str = Field("UTC", description="Of calendar days, and of times written without an offset.")
     on_bad_rows: Literal["fail", "quarantine"] = Field(
         "fail", description='At an unreadable row: "fail", or "quarantine" it and go on.'
@@ -24,7 +30,8 @@ class Input(Section):
     )
     decimal: Literal[".", ","] | None = Field(None, description='"." or ",", where a file cannot settle it.')
     conversion_events: Texts | None = Field(
-        None, description="The events that convert; [] for rows with revenue. Unset: the usual names."
+        None,
+        description="The events that convert, without goals; [] for rows with revenue. Unset: the usual.",
     )
     visit_events: Texts | None = Field(
         None, description="The events that are Direct visits if they have no source. Unset: page views."
@@ -62,6 +69,13 @@ class Input(Section):
             [name.strip() for name in names.split(",") if name.strip()] if isinstance(names, str) else names
         )
 
+    @field_validator("currency")
+    @classmethod
+    def _currency_code(cls, code: str | None) -> str | None:
+        if code is not None and not re.fullmatch("[A-Za-z]{3}", code.strip()):
+            raise ValueError(f'must be a code of three letters, such as "USD", not {code!r}.')
+        return code and code.strip().upper()
+
     @field_validator("encoding")
     @classmethod
     def _known_encoding(cls, name: str | None) -> str | None:
@@ -92,6 +106,7 @@ class Columns(Section):
     user_id: Texts | None = Field(None, description="The person.")
     email: Texts | None = Field(None, description="The person's email address, beside another user id.")
     device_id: Texts | None = Field(None, description="The browser or device.")
+    account_id: Texts | None = Field(None, description="The account, if journeys.unit is not the person.")
     timestamp: Texts | None = Field(None, description="When the row happened.")
     channel: Texts | None = Field(None, description="The touch's channel.")
     source: Texts | None = Field(None, description="The UTM source.")
@@ -120,3 +135,4 @@ class Columns(Section):
     non_conversions: Texts | None = Field(None, description="A path's other journeys.")
     spend: Texts | None = Field(None, description="The amount spent.")
     period_end: Texts | None = Field(None, description="The last day that a row of spend covers.")
+    rate: Texts | None = Field(None, description="What one unit of a currency is worth.")

@@ -17,6 +17,9 @@ def load_settings(file: Path | None = None, overrides: Mapping[str, Any] | None 
     values = _read_toml(file) if file else {}
     for name, value in (overrides or {}).items():
         section, _, key = name.partition(".")
+        if name == "sources":
+            values[name] = value
+            continue
         changes = {key: value} if key else value
         if not isinstance(changes, Mapping) or not isinstance(values.setdefault(section, {}), dict):
             raise InputError(
@@ -27,7 +30,9 @@ def load_settings(file: Path | None = None, overrides: Mapping[str, Any] | None 
         return Settings.model_validate(values)
     except ValidationError as error:
         problem = error.errors()[0]
-        place = ".".join(map(str, problem["loc"])) or "settings"
+        # People count the entries of a list from 1.
+        parts = (f"[{it + 1}]" if isinstance(it, int) else f".{it}" for it in problem["loc"])
+        place = "".join(parts).removeprefix(".") or "settings"
         own = problem["type"] == "value_error"
         cause = problem["ctx"]["error"] if own else f"{problem['msg']}, not {problem['input']!r}."
         cause = "must be set." if problem["type"] == "missing" else cause

@@ -32,6 +32,7 @@ class Plan(Section):
     maximize: Literal["conversions", "revenue"] = Field(
         "conversions", description='What the plan seeks: "conversions" or "revenue".'
     )
+    goal: str | None = Field(None, description="The goal that the plan seeks. Unset: the last of [goals].")
 
     def limits(self) -> dict[str, tuple[float, float]]:
         """The lowest and highest change of each channel key that has its own."""

@@ -1,15 +1,20 @@
 """The settings that say what is computed, when, and where."""
 
+import os
 import re
 from datetime import date
+from math import ceil
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, field_validator, model_validator
 
 from attribution_pipeline.settings.base import Section, Texts, unknown
+from attribution_pipeline.settings.goals import MAX_GOALS, GoalName, Goals
 from attribution_pipeline.settings.inputs import Columns, Input
 from attribution_pipeline.settings.plan import Plan
+from attribution_pipeline.settings.report import Report
+from attribution_pipeline.settings.sources import ROLES, Role, SourceEntry
 
 TIME_TO_EVENT, INCREMENTAL = "time_to_event", "incremental"
 MODELS = (
@@ -69,6 +74,15 @@ class JourneyRules(Section):
         "keep", description='"keep", "merge" adjacent repeats, or keep only each channel\'s "first".'
     )
     max_touches: int | None = Field(None, ge=1, strict=True, description="Keep only a path's last touches.")
+    unit: str = Field(
+        "person",
+        min_length=1,
+        description='Whose journeys they are: "person", or a column such as "account_id".',
+    )
+
+    @property
+    def are_of_accounts(self) -> bool:
+        return self.unit.lower() not in ("person", "user", "user_id")
 
     @model_validator(mode="after")
     def _impressions_within_the_lookback(self) -> Self:
@@ -154,6 +168,11 @@ class Compute(Section):
         return size
 
     @property
+    def side_by_side(self) -> int:
+        """How many windows, goals or segments are worked at once. Each takes its own memory."""
+        return 1 if self.memory_limit else self.threads or os.cpu_count() or 1
+
+    @property
     def database_bytes(self) -> int | None:
         """DuckDB's part of the limit. The rest is for the batches in hand and the results."""
         return round(0.5 * _size_in_bytes(self.memory_limit)) if self.memory_limit else None
@@ -180,11 +199,59 @@ class Pages(Section):
 
 class Settings(Section):
     input: Input = Field(default_factory=Input)
+    sources: tuple[SourceEntry, ...] = ()
     columns: Columns = Field(default_factory=Columns)
+    goals: Goals = Field({}, max_length=MAX_GOALS)
     channels: Channels = Field(default_factory=Channels)
     journeys: JourneyRules = Field(default_factory=JourneyRules)
     model: Model = Field(default_factory=Model)
+    report: Report = Field(default_factory=Report)
     plan: Plan = Field(default_factory=Plan)
     schedule: Schedule = Field(default_factory=Schedule)
     compute: Compute = Field(default_factory=Compute)
     pages: Pages = Field(default_factory=Pages)
+
+    @model_validator(mode="after")
+    def _the_plans_goal_exists(self) -> Self:
+        if self.goals and self.main_goal not in self.goals:
+            raise ValueError(f"plan.goal: {unknown('goal', str(self.main_goal), [*self.goals])}")
+        return self
+
+    @property
+    def entries(self) -> list[SourceEntry]:
+        """Every source, in the long form or the short."""
+        short = [SourceEntry.plain(role, *files) for role in ROLES if (files := getattr(self.input, role))]
+        return [*self.sources, *short]
+
+    def has_source(self, role: Role) -> bool:
+        return any(entry.kind == role for entry in self.entries)
+
+    def for_source(self, entry: SourceEntry) -> Self:
+        """With the entry's own settings in place of the general ones."""
+        own = {key: it for key in ("table", "date_order", "decimal") if (it := getattr(entry, key))}
+        columns = self.columns.model_copy(update=entry.columns.model_dump(exclude_none=True))
+        return self.model_copy(update={"input": self.input.model_copy(update=own), "columns": columns})
+
+    @property
+    def goal_names(self) -> list[GoalName]:
+        return [*self.goals] or [None]
+
+    @property
+    def main_goal(self) -> GoalName:
+        return (self.plan.goal or self.goal_names[-1]) if self.goals else None
+
+    @property
+    def conversion_events(self) -> tuple[str, ...] | None:
+        """None for the usual names."""
+        of_goals = tuple(dict.fromkeys(event for goal in self.goals.values() for event in goal.events))
+        return of_goals or self.input.conversion_events
+
+    def for_goal(self, name: GoalName) -> Self:
+        if name is None or (days := self.goals[name].lookback_days) is None:
+            return self
+        return self.model_copy(update={"journeys": self.journeys.model_copy(update={"lookback_days": days})})
+
+    @property
+    def longest_lookback(self) -> int:
+        """In whole days."""
+        return ceil(max(self.for_goal(name).journeys.lookback_days for name in self.goal_names))

@@ -7,9 +7,11 @@ from typing import Any
 
 from pydantic.fields import FieldInfo
 
+from attribution_pipeline.settings.base import Section
 from attribution_pipeline.settings.sections import Settings
 
 _EXAMPLES = {
+    "input.currency": "USD",
     "input.date_order": "dmy",
     "input.decimal": ",",
     "input.conversion_events": ["purchase"],
@@ -25,6 +27,8 @@ _EXAMPLES = {
     "journeys.impression_lookback_days": 1,
     "journeys.max_touches": 10,
     "model.models": ["markov", "last_touch"],
+    "report.segments": ["country", "customer"],
+    "plan.goal": "won",
     "plan.bounds": {"Display": ["-50%", "0%"]},
     "schedule.start": date(2026, 1, 1),
     "schedule.end": date(2026, 12, 31),
@@ -35,12 +39,26 @@ _EXAMPLES = {
     "compute.scratch_dir": "scratch",
     "compute.dask_scheduler": "tcp://127.0.0.1:8786",
 }
+_GOALS_EXAMPLE = """
+# Several kinds of conversion, each with the events that count as it.
+#   [goals]
+#   signup = ["Signed Up"]
+#   won = { events = ["won"], lookback_days = 120 }"""
+_SOURCES_EXAMPLE = """
+# Files that need their own columns, filters or constants.
+#   [[sources]]
+#   kind = "conversions"
+#   files = "crm/*.csv"
+#   columns = { timestamp = "Signed On" }
+#   where = { Region = ["EU", "UK"] }
+#   set = { event = "won" }"""
 
 
 def fields() -> Iterator[tuple[str, str, FieldInfo]]:
     """Each setting's section, key and declaration."""
     for section, values in Settings():
-        yield from ((section, key, field) for key, field in type(values).model_fields.items())
+        if isinstance(values, Section):
+            yield from ((section, key, field) for key, field in type(values).model_fields.items())
 
 
 def settings_file(chosen: Mapping[str, Any], hints: Mapping[str, Any]) -> str:
@@ -54,17 +72,21 @@ def settings_file(chosen: Mapping[str, Any], hints: Mapping[str, Any]) -> str:
         value = as_toml({**_EXAMPLES, **hints, **chosen}.get(name, default))
         assignment = f"{'' if name in chosen else '# '}{key} = {value}"
         lines.append(f"{assignment:37} # {field.description}")
-    return "\n".join(lines) + "\n"
+    goals = {name.partition(".")[2]: it for name, it in chosen.items() if name.startswith("goals.")}
+    lines += ["", "[goals]", *_assignments(goals)] if goals else [_GOALS_EXAMPLE]
+    for entry in chosen.get("sources", ()):
+        lines += ["", "[[sources]]", *_assignments(entry)]
+    return "\n".join([*lines, _SOURCES_EXAMPLE]) + "\n"
+
+
+def _assignments(values: Mapping[str, Any]) -> list[str]:
+    keys = (key if key.isidentifier() and key.isascii() else as_toml(key) for key in values)
+    return [f"{key} = {as_toml(it)}" for key, it in zip(keys, values.values(), strict=True)]
 
 
 def as_toml(value: object) -> str:
     if isinstance(value, Mapping):
-        keys = (key if key.isidentifier() and key.isascii() else as_toml(key) for key in value)
-        return (
-            "{"
-            + ",".join(f" {key} = {as_toml(it)}" for key, it in zip(keys, value.values(), strict=True))
-            + " }"
-        )
+        return "{" + ",".join(f" {it}" for it in _assignments(value)) + " }"
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(as_toml, value))}]"
     return str(value) if isinstance(value, date) else json.dumps(value, ensure_ascii=False, default=str)

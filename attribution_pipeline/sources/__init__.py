@@ -6,28 +6,25 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from attribution_pipeline.sources.agreement import check_together
     from attribution_pipeline.sources.events import read_events
-    from attribution_pipeline.sources.experiment_files import read_experiments
     from attribution_pipeline.sources.opening import Source, open_source
     from attribution_pipeline.sources.path_tables import read_paths
-    from attribution_pipeline.sources.spend_files import read_spend
+    from attribution_pipeline.sources.small_tables import read_table
 
 __all__ = [
     "Source",
     "check_together",
     "open_source",
     "read_events",
-    "read_experiments",
     "read_paths",
-    "read_spend",
+    "read_table",
 ]
 _MODULES = {
     "Source": "opening",
     "check_together": "agreement",
     "open_source": "opening",
     "read_events": "events",
-    "read_experiments": "experiment_files",
     "read_paths": "path_tables",
-    "read_spend": "spend_files",
+    "read_table": "small_tables",
 }
 
 if not TYPE_CHECKING:

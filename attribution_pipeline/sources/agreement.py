@@ -4,23 +4,21 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from attribution_pipeline.core.errors import InputError, raise_all
 from attribution_pipeline.settings import Settings
-from attribution_pipeline.sources.column_names import plain
+from attribution_pipeline.sources.currencies import different, need_ga4s_dollars
 from attribution_pipeline.sources.siblings import odd_files
 from attribution_pipeline.sources.tables import Reading
-
-_SHARED_SIGNS = {
-    "$": {"USD", "CAD", "AUD", "NZD", "SGD", "HKD", "TWD", "MXN", "ARS", "CLP", "COP", "BRL"},
-    "¥": {"JPY", "CNY"},
-    "KR": {"SEK", "NOK", "DKK", "ISK"},
-}
+from attribution_pipeline.sources.unmet_settings import unmet_settings
 
 
 def check_together(readings: Iterable[Reading], settings: Settings) -> None:
     """Stop with every problem that no single file shows."""
     readings = list(readings)
     logs = [it for it in readings if it.columns and it.role == "events"]
-    supply_orders = not (settings.input.conversions or any(it.role == "conversions" for it in readings))
-    problems = [*_unmarked_conversions(logs)] if supply_orders else []
+    supply_orders = not (
+        settings.has_source("conversions") or any(it.role == "conversions" for it in readings)
+    )
+    problems = [*_unmarked_conversions(logs)] if supply_orders and not settings.goals else []
+    supply_orders |= any(it.goal_events for it in logs)
     deals = [it for it in readings if it.unknown_stages]
     if (
         deals
@@ -29,7 +27,7 @@ def check_together(readings: Iterable[Reading], settings: Settings) -> None:
     ):
         problems.append(_no_won_stage(deals[0]))
     if settings.input.compare_files and not problems:
-        problems += odd_files(readings, supply_orders)
+        problems += odd_files(readings, supply_orders, bool(settings.goals))
     by = settings.channels.by
     if (
         by in ("source", "medium", "campaign")
@@ -42,7 +40,7 @@ def check_together(readings: Iterable[Reading], settings: Settings) -> None:
                 f'Name its column with columns.{by} = "NAME", or leave out --by.'
             )
         )
-    raise_all([*problems, *_mixed_currencies(readings), *_unknown_columns(readings, settings)])
+    raise_all([*problems, *_mixed_currencies(readings, settings), *unmet_settings(readings, settings)])
 
 
 def _unmarked_conversions(logs: Sequence[Reading]) -> Iterator[InputError]:
@@ -80,26 +78,16 @@ def _no_won_stage(deals: Reading) -> InputError:
     )
 
 
-def _mixed_currencies(readings: list[Reading]) -> Iterator[InputError]:
-    files = {currency.upper(): reading.name for reading in readings for currency in reading.currencies}
-    currencies = [it for it in sorted(files) if not _SHARED_SIGNS.get(it, set()) & files.keys()]
-    if len(currencies) > 1:
+def _mixed_currencies(readings: list[Reading], settings: Settings) -> Iterator[InputError]:
+    files = {currency: reading.name for reading in readings for currency in reading.currencies}
+    chosen = settings.input.currency
+    if not any(it.columns for it in readings):  # A path table has no days to convert on.
+        files = {chosen: "input.currency"} | files if chosen else files
+        remedy = "Convert them to one."
+    elif chosen or any(it.role == "rates" for it in readings) or need_ga4s_dollars(readings):
+        return
+    else:
+        remedy = "Name the report's, as in input.currency = \"USD\", and give the others' rates with --rates."
+    if len(currencies := different(files)) > 1:
         listed = ", ".join(f"{currency} in {files[currency]}" for currency in currencies)
-        yield InputError(
-            f"The amounts are in different currencies: {listed}. Convert them to one, or point "
-            "columns.revenue at a converted column, such as GA4's purchase_revenue_in_usd."
-        )
-
-
-def _unknown_columns(readings: list[Reading], settings: Settings) -> Iterator[InputError]:
-    """A setting applies to the files that have such a column. If none has, it is likely misspelled."""
-    present = {
-        plain(part) for it in readings for name in it.header for part in (name, name.rpartition(".")[2])
-    }
-    for role, names in settings.columns:
-        found = [it for it in readings if role in it.roles and it.header]
-        if names and any(names) and found and not present.intersection(map(plain, names)):
-            yield InputError(
-                f"columns.{role} is {' or '.join(map(repr, names))}, but no file has such a column; "
-                f"{found[0].name} has {found[0].roles[role]!r}. Correct the setting, or remove it."
-            )
+        yield InputError(f"The amounts are in different currencies: {listed}. {remedy}")

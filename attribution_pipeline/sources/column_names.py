@@ -165,19 +165,26 @@ ROLES: dict[str, tuple[str, ...]] = {
         "amount|budget|value",
     ),
     "period_end": ("reportingends|date(stop|end)|end(date|time)|periodend",),
+    "rate": ("(exchange|fx|conversion)?rate(to[a-z]{3})?|fx|kurs", "value|close|factor"),
+    "previous_id": ("(previous|old|alias|merged)(user)?id|(new|canonical)(user)?id",),
 }
 CURRENCIES = (
     "USD EUR GBP JPY CNY INR AUD CAD CHF SEK NOK DKK PLN CZK HUF BRL MXN NZD SGD HKD KRW ZAR TRY AED ILS"
 )
 STEP = re.compile(r"(click|touch|touchpoint|tp|step|channel|interaction|position)(\d+)")
 _RANKS = {role: [re.compile(pattern) for pattern in ranks] for role, ranks in ROLES.items()}
-_CONTAINER = re.compile(r"((event|user)_?)?(propert(ies|y)|data|payload|attributes)[._]", re.IGNORECASE)
+_CONTAINER = re.compile(r"((event|user)[_ ]?)?(propert(ies|y)|data|payload|attributes)[._]", re.IGNORECASE)
 _CURRENCY = re.compile(rf"(?<![a-z])(in.)?({CURRENCIES.replace(' ', '|')})(?![a-z])", re.IGNORECASE)
 
 
 def plain(name: str) -> str:
     """The name's letters and digits, in lower case and without accents."""
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name).casefold()))
+
+
+def holds_properties(name: str) -> bool:
+    """Whether a column of this name holds an event's or a user's own fields."""
+    return bool(_CONTAINER.fullmatch(f"{name}."))
 
 
 def currency_in(name: str) -> str | None:

@@ -11,7 +11,7 @@ _FIRST_VAGUE_RANK = 2
 
 class EventNames:
     def __init__(self, loader: Loader) -> None:
-        self._loader, self._settings = loader, loader.source.settings.input
+        self._loader, self._settings = loader, loader.source.settings
         self._has_column = "event" in loader.columns
         if self._has_column:
             names = f"SELECT event, {squeezed('event')} AS word FROM {loader.table} GROUP BY event"
@@ -21,7 +21,7 @@ class EventNames:
         """The file's events that have one of the meanings."""
         if not self._has_column:
             return []
-        chosen = {"conversion": self._settings.conversion_events, "visit": self._settings.visit_events}
+        chosen = {"conversion": self._settings.conversion_events, "visit": self._settings.input.visit_events}
         tests = [
             f"regexp_full_match(word, {literal(words_for(it))})"
             if (own := chosen.get(it)) is None
@@ -52,6 +52,8 @@ class EventNames:
     @property
     def decide_conversions(self) -> bool:
         roles, chosen = self._loader.roles, self._settings.conversion_events
-        if not self._has_column or "conversion" in roles or chosen == ():
+        if not self._has_column or chosen == ():
             return False
+        if "conversion" in roles or self._loader.source.role == "conversions":
+            return bool(self._settings.goals) and self.are_telling
         return bool(chosen) or self.are_telling or not roles.keys() & {"revenue", "conversion_time"}

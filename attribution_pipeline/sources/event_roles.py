@@ -5,9 +5,11 @@ import re
 from attribution_pipeline.sources import lookalikes, order_amounts, statuses
 from attribution_pipeline.sources.column_names import plain
 from attribution_pipeline.sources.formats.sheet import Column
+from attribution_pipeline.sources.headers import LEVELS
 from attribution_pipeline.sources.ids import id_roles
-from attribution_pipeline.sources.opening import LEVELS, Source
+from attribution_pipeline.sources.opening import Source
 from attribution_pipeline.sources.parsers.cells import text
+from attribution_pipeline.sources.segment_columns import segment_roles
 from attribution_pipeline.sources.traffic import traffic_roles
 
 _CLOCK = re.compile(r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[AaPp][Mm])?")
@@ -24,11 +26,14 @@ def event_roles(source: Source) -> dict[str, Column]:
     roles |= traffic
     if source.role == "events":
         roles |= source.columns("conversion") or source.columns("event")
+    if source.settings.goals and "event" not in roles:
+        roles |= source.first_columns("event")
+    roles |= segment_roles(source, roles)
     has_id = any(map(source.fitting, ("user_id", "device_id", *["journey_id"] * bool(traffic))))
     if not has_id:
         if source.fitting("spend") and not roles.keys() & {"revenue", "refunded", "conversion", "event"}:
             raise source.error("this looks like spend, not events", "Give it with --spend or input.spend.")
-        if not statuses.lists_refunds(source, roles):
+        if not (statuses.lists_refunds(source, roles) or "account_id" in roles):
             source.problems.append(source.missing("user_id"))
         roles["user_id"] = Column("", "NULL::VARCHAR")
     if source.role == "events" and not traffic and not roles.keys() & {"conversion", "event", "revenue"}:
@@ -47,7 +52,7 @@ def _touch_roles(source: Source, roles: dict[str, Column]) -> dict[str, Column]:
     if "event" not in roles and len(events := source.fitting("event")) == 1:
         found["event"] = events[0]
     for role, fits in (("sender", lookalikes.names_the_sender), ("call", lookalikes.names_the_call)):
-        if column := next(filter(fits, source.sheet.columns), None):
+        if column := next(filter(fits, source.header), None):
             found[role] = column
     if others := [it for it in source.fitting("conversion_time") if it.name != roles["timestamp"].name]:
         found["conversion_time"] = source.column("conversion_time") or others[0]
@@ -61,7 +66,7 @@ def _touch_roles(source: Source, roles: dict[str, Column]) -> dict[str, Column]:
 
 def _timestamp(source: Source) -> Column:
     """The time's column, or a date column and a time-of-day column as one."""
-    columns = source.sheet.columns
+    columns = source.header
     clocks = [
         it
         for it in columns

@@ -7,21 +7,24 @@ from attribution_pipeline.core.sql import Database, literal
 from attribution_pipeline.sources import ids, order_amounts, repeated_outcomes, statuses, typed_rows
 from attribution_pipeline.sources.agreement import no_known_conversion
 from attribution_pipeline.sources.column_names import plain
+from attribution_pipeline.sources.currencies import note_currencies
 from attribution_pipeline.sources.event_names import EventNames
 from attribution_pipeline.sources.event_roles import event_roles
 from attribution_pipeline.sources.formats.sheet import Column
+from attribution_pipeline.sources.goal_events import mark_goal_events
 from attribution_pipeline.sources.opening import Source
 from attribution_pipeline.sources.page_views import mark_touches
 from attribution_pipeline.sources.parsers import cells
 from attribution_pipeline.sources.parsers.cells import NO_ID, NO_VALUE, Flags, among, one_of, text
 from attribution_pipeline.sources.parsers.times import Times
+from attribution_pipeline.sources.segment_columns import event_segments, note_values
 from attribution_pipeline.sources.tables import CANCELLED, EVENT_COLUMNS, NOT_WON, REFUND, Reading, is_sale
 from attribution_pipeline.sources.traffic import traffic_columns
 from attribution_pipeline.sources.typed_rows import Field, Loader
 
 _DATE_MARKS = {"occurred_at": "date_only", "conversion_time": "conversion_date_only"}
 _NEVER = (*NO_VALUE, "-1", "-1.0", "0", "0.0")
-_DERIVED = {"order_status", "has_url", "resumes_visit"}
+_DERIVED = {"order_status", "has_url", "resumes_visit", "segment_values", "dollars"}
 _EVENTS_KEPT = 200
 
 
@@ -37,6 +40,9 @@ def read_events(db: Database, source: Source, table: str) -> Reading:
         if loader.has_leftovers:
             _reject_unreadable(loader)
         _mark_dates(loader, times)
+        if source.settings.goals:
+            mark_goal_events(loader, events)
+        note_values(loader)
         notes = (
             mark_touches(loader, events)
             + statuses.finish_statuses(loader)
@@ -59,7 +65,7 @@ def read_events(db: Database, source: Source, table: str) -> Reading:
 
 def _load(loader: Loader) -> Times:
     times = loader.times(loader.roles["timestamp"])
-    texts, fields = _texts(loader.source, loader.roles), _fields(loader, times)
+    texts, fields = _texts(loader.source, loader.roles) | event_segments(loader), _fields(loader, times)
     dated = {
         mark: times.is_date(f"{fields[it].column.sql}::VARCHAR")
         for it, mark in _DATE_MARKS.items()
@@ -68,7 +74,7 @@ def _load(loader: Loader) -> Times:
     marks = {mark: f"coalesce({sql}, false)" for mark, sql in dated.items() if sql}
     loader.load(texts | marks, fields, may_be_clean=True)
     if loader.has_leftovers:
-        _set_aside_non_events(loader, [name for name in texts if name not in _DERIVED])
+        _set_aside_non_events(loader, loader.varying(name for name in texts if name not in _DERIVED))
     return times
 
 
@@ -76,6 +82,7 @@ def _texts(source: Source, roles: Mapping[str, Column]) -> dict[str, str]:
     texts = ids.id_columns(source, roles) | statuses.status_column(source, roles) | traffic_columns(roles)
     texts |= {role: text(roles[role], NO_ID) for role in ("journey_id", "currency", "item") if role in roles}
     texts |= {role: text(roles[role]) for role in ("touch_type", "detail", "sender") if role in roles}
+    texts |= {"dollars": roles["dollars"].sql} if "dollars" in roles else {}
     if names := [text(roles[role]) for role in ("event", "call") if role in roles and "event" in roles]:
         texts["event"] = f"coalesce({', '.join(names)})"
     return texts
@@ -131,14 +138,17 @@ def _keep_only_sales_values(loader: Loader, events: EventNames) -> None:
 def _mark_conversions(loader: Loader, events: EventNames) -> None:
     """A refund or a cancellation is marked too, so that it is set against its order later."""
     roles = loader.roles
-    if "is_conversion" in loader.fields:
+    if events.decide_conversions:
+        is_refund = f" OR order_status IS NOT DISTINCT FROM '{REFUND}'" * (
+            loader.source.role == "conversions" and "order_status" in loader.columns
+        )
+        loader.add("is_conversion", events.is_one("conversion") + is_refund)
+    elif "is_conversion" in loader.fields:
         if loader.one("count(*) - count(is_conversion)")[0]:
             unreadable = loader.is_filled("is_conversion") if loader.has_leftovers else "false"
             loader.rewrite("is_conversion", f"coalesce(is_conversion, if({unreadable}, NULL, false))")
     elif loader.source.role == "conversions":
         loader.add("is_conversion", "true")
-    elif events.decide_conversions:
-        loader.add("is_conversion", events.is_one("conversion"))
     elif "conversion_time" in roles:
         loader.add("is_conversion", "conversion_time IS NOT NULL")
     else:
@@ -217,7 +227,7 @@ def _summarise(loader: Loader, events: EventNames) -> int:
         loader.db.execute(f"SELECT 1 FROM {loader.table} WHERE {is_touch} LIMIT 1").fetchall()
     )
     if "revenue" in loader.fields:
-        reading.currencies = loader.currencies("revenue", "is_conversion")
+        note_currencies(loader, "revenue", "is_conversion")
     if events.decide_conversions or not converts:
         # What does not convert here is compared with the other files.
         name = "event" if events.decide_conversions else "''"

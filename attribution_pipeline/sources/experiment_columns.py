@@ -10,6 +10,7 @@ _BOUND = "(incrementalconversions|ci|confidence(interval)?)?{}(bound|ci)?"
 # "lift" is not among them, since it is as often a percentage as a count.
 _NAMES = {
     "channel": "channel(name)?",
+    "goal": "goal",
     "start": "(test)?start(date|day)?|firstday|from",
     "end": "(test)?end(date|day)?|lastday|to",
     "incremental_conversions": f"incremental{_CONVERSIONS}",

@@ -27,12 +27,13 @@ def read_experiments(db: Database, source: Source) -> tuple[pa.Table, Reading]:
         days, numbers = loader.times(roles["start"]), loader.numbers(*(roles[name] for name in figures))
         fields = {field: Field(roles[name], days, is_required=True) for name, field in _DAYS.items()}
         fields |= {name: Field(roles[name], numbers) for name in figures}
-        loader.load({"channel": cells.text(roles["channel"])}, fields)
+        goal = cells.text(roles["goal"]) if "goal" in roles and source.settings.goals else "NULL::VARCHAR"
+        loader.load({"channel": cells.text(roles["channel"]), "goal": goal}, fields)
         loader.set_aside_filler(["channel"])
         loader.reject_unreadable()
     zone = source.settings.input.timezone
     selected = [f'{local_day(field, zone)} AS "{name}"' for name, field in _DAYS.items()] + figures
-    rows = db.sql(f"SELECT rowid, channel, {', '.join(selected)} FROM {loader.table} ORDER BY rowid")
+    rows = db.sql(f"SELECT rowid, channel, goal, {', '.join(selected)} FROM {loader.table} ORDER BY rowid")
     tests = rows.to_arrow_table().to_pylist()
     db.execute(f"DROP TABLE {loader.table}")
     lines = source.sheet.locate([test["rowid"] for test in tests]) if tests else []
@@ -44,7 +45,7 @@ def read_experiments(db: Database, source: Source) -> tuple[pa.Table, Reading]:
 
 def _columns(source: Source) -> dict[str, Column]:
     columns: dict[str, Column] = {}
-    for column in source.sheet.columns:
+    for column in source.header:
         if (role := experiment_role(column.name)) and columns.setdefault(role, column) is not column:
             names = f"{columns[role].name!r} and {column.name!r}"
             raise source.error(f"{names} could each be the {role} column", "Remove or rename one of them.")

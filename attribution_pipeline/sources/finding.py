@@ -1,16 +1,17 @@
 """Which files a list of names, folders and globs stands for."""
 
 import glob
+import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Any, NamedTuple
 
 from attribution_pipeline.core.errors import InputError
+from attribution_pipeline.settings.sources import Role, SourceEntry
 
-Role = Literal["events", "conversions", "spend", "experiments"]
-ROLES: tuple[Role, ...] = get_args(Role)
 _DATA = re.compile(
     r".*\.(csv|tsv|tab|psv|txt|jsonl|ndjson|json|xls[xmb]?|ods|parquet|pq|duckdb|ddb|zip|gz|gzip|bz2|zstd?)"
     # Warehouses number their shards and may give them no extension.
@@ -52,36 +53,64 @@ def list_inputs(patterns: Iterable[str | Path], base: Path) -> Listing:
     return Listing(sorted(taken.values() - superseded.keys()), dict(sorted((skipped | superseded).items())))
 
 
+class SourceData(NamedTuple):
+    data: Any
+    """A file's path, or a frame."""
+    entry: SourceEntry
+
+
 @dataclass(frozen=True)
 class FoundFiles:
-    files: dict[Role, list[Path]]
+    files: list[SourceData]
+    """In the order of their paths. A file that two entries read in different ways is there twice."""
     skipped: dict[str, str]
     """Why each other file or folder is not read, by its name."""
 
 
-def find_inputs(
-    patterns: Mapping[Role, Sequence[str | Path]], bases: Mapping[Role, Path], outside: Path | None = None
-) -> FoundFiles:
-    """Each role's files. One that another role's pattern finds is no event log, unless it is named as one."""
-    listings = {role: list_inputs(patterns[role], bases[role]) for role in ROLES}
-    files = {
-        role: [it for it in listing.files if not (outside and it.is_relative_to(outside))]
-        for role, listing in listings.items()
-    }
-    others = {path for role in ROLES[1:] for path in files[role]} - {
-        bases["events"] / it for it in patterns["events"]
-    }
-    files["events"] = [path for path in files["events"] if path not in others]
-    taken = {path for paths in files.values() for path in paths}
-    skipped = (it for listing in listings.values() for it in listing.skipped.items())
+def find_inputs(entries: Sequence[tuple[SourceEntry, Path]], outside: Path | None = None) -> FoundFiles:
+    """Each entry comes with the folder that its relative patterns start at."""
+    found: dict[tuple[Path, Role, str], SourceData] = {}
+    skipped: dict[Path, str] = {}
+    meant_as_events = set[Path]()
+    for entry, base in entries:
+        listing = list_inputs(entry.files, base)
+        skipped |= listing.skipped
+        for path in listing.files:
+            found.setdefault((path.resolve(), entry.kind, entry.options), SourceData(path, entry))
+        if entry.kind == "events":
+            meant_as_events |= {*listing.files} if entry.where else {base / it for it in entry.files}
+    # A wide pattern for events also finds the other inputs, and a short form the files of an entry.
+    of_others = {path for path, kind, _ in found if kind != "events"}
+    with_options = {(path, kind) for path, kind, options in found if options}
+    files = [
+        item
+        for (path, kind, options), item in found.items()
+        if (kind != "events" or path not in of_others or item.data in meant_as_events)
+        and (options or (path, kind) not in with_options)
+        and not (outside and item.data.is_relative_to(outside))
+    ]
+    taken = {it.data for it in files}
     return FoundFiles(
-        files,
+        sorted(files, key=lambda it: it.data),
         {
             path.name: reason
-            for path, reason in skipped
+            for path, reason in skipped.items()
             if path not in taken and not (outside and path.is_relative_to(outside))
         },
     )
+
+
+def entries_for(path: Path, kind: Role, entries: Sequence[SourceEntry], base: Path) -> list[SourceEntry]:
+    """The ways in which a file of this name is read, whether or not it exists."""
+
+    def covers(pattern: str) -> bool:
+        whole = Path(glob.escape(str(base)), Path(pattern).expanduser())
+        wanted = os.path.normpath(whole).replace("**/", "*")
+        names = (Path(os.path.normpath(path)), *Path(os.path.normpath(path)).parents)
+        return base / pattern == path or any(fnmatchcase(str(name), wanted) for name in names)
+
+    own = {it.options: it for it in entries if it.kind == kind and it.options and any(map(covers, it.files))}
+    return [*own.values()] or [SourceEntry.plain(kind)]
 
 
 def _matches(pattern: Path, base: Path) -> Iterator[Verdict]:

@@ -24,11 +24,12 @@ _TILL_COLUMN = re.compile("(pos)?(register|terminal|till|cashier|employee|staff)
 
 def id_roles(source: Source) -> dict[str, Column]:
     roles = source.columns("user_id", "device_id")
+    roles |= source.first_columns("account_id") if source.settings.journeys.are_of_accounts else {}
     emails = source.fitting("email")
     if "user_id" in roles and emails and roles["user_id"] not in emails:
         roles["email"] = emails[0]
     if "device_id" in roles and source.role == "conversions":
-        signs = [it for it in source.sheet.columns if it.kind != "list" and _marks_a_till(it)]
+        signs = [it for it in source.header if it.kind != "list" and _marks_a_till(it)]
         roles |= {f"till_{place}": column for place, column in enumerate(signs)}
     # In a list of orders, an event is more likely what the ticket was for.
     has_own_ids = source.role == "conversions" and source.fitting("conversion_id")
@@ -42,9 +43,10 @@ def _marks_a_till(column: Column) -> bool:
 def id_columns(source: Source, roles: Mapping[str, Column]) -> dict[str, str]:
     """SQL for each id. A file's only id of people is its `user_id`, even if it is a device's."""
     people = [role for role in ("user_id", "device_id") if role in roles] or ["journey_id"]
-    for role in people:
-        _refuse_rounded(source, roles[role])
-    ids = {role: _id(source, roles[role]) for role in {*people, "email"} & roles.keys()}
+    ids = {role: persons_id(source, roles[role]) for role in {*people, "email"} & roles.keys()}
+    if source.settings.journeys.are_of_accounts:  # Identities can fill the column where no file does.
+        account = persons_id(source, roles["account_id"]) if "account_id" in roles else "NULL::VARCHAR"
+        ids["account_id"] = f"nullif({account}, '0')"
     if "email" in ids:
         # Shops give their guests the customer number 0.
         otherwise = "NULL" if source.role == "conversions" else ids["user_id"]
@@ -56,6 +58,11 @@ def id_columns(source: Source, roles: Mapping[str, Column]) -> dict[str, str]:
     for role in {"conversion_id", "parent_id", "event_id"} & roles.keys():
         ids[role] = f"list_filter([{_id(source, roles[role])}], lambda id: trim(id, '0.') <> '')[1]"
     return dict(sorted(ids.items()))
+
+
+def persons_id(source: Source, column: Column) -> str:
+    _refuse_rounded(source, column)
+    return _id(source, column)
 
 
 def _id(source: Source, column: Column) -> str:

@@ -7,21 +7,26 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path, PurePath
+from typing import TYPE_CHECKING
 
 from attribution_pipeline.core.errors import InputError, raise_all
 from attribution_pipeline.settings import Settings
-from attribution_pipeline.sources import lookalikes
+from attribution_pipeline.settings.inputs import Columns
+from attribution_pipeline.settings.sources import Role, SourceEntry
+from attribution_pipeline.sources import headers, lookalikes
 from attribution_pipeline.sources.column_names import STEP, plain, ranks_of
 from attribution_pipeline.sources.experiment_columns import experiment_role
 from attribution_pipeline.sources.file_names import NameHints, hints_in
-from attribution_pipeline.sources.finding import Role
 from attribution_pipeline.sources.formats import ga4
 from attribution_pipeline.sources.formats.opening import explaining_failures, open_file
 from attribution_pipeline.sources.formats.sheet import Column, Sheet
 from attribution_pipeline.sources.formats.typed import open_frame
+from attribution_pipeline.sources.headers import LEVELS
 from attribution_pipeline.sources.platforms import Platform, platforms
 
-LEVELS = ("channel", "source", "medium", "campaign")
+if TYPE_CHECKING:
+    from attribution_pipeline.sources.formats.json_cells import JsonCells
+
 _LISTED_COLUMNS = 60
 _PATH = re.compile(r"""^[^<]*[>→]|^\[["']|\D × ?\d+$""")
 _EXPORTS = {"events": ("events", "orders"), "conversions": ("orders", "deals", "events"), "spend": ("spend",)}
@@ -32,20 +37,38 @@ class Source:
     name: str
     sheet: Sheet
     settings: Settings
-    role: Role
+    entry: SourceEntry
     hints: NameHints
     known: dict[str, Column] = field(default_factory=dict)
     """The roles of a nested export, whose other columns are not looked at."""
     problems: list[InputError] = field(default_factory=list)
     """What needs a setting. Reading goes on past these, to find the others."""
 
+    @property
+    def role(self) -> Role:
+        return self.entry.kind
+
+    @cached_property
+    def json_cells(self) -> "list[JsonCells]":
+        with explaining_failures(self.name):
+            wanted = [*headers.names_in_settings(self.settings, self.entry)]
+            return [] if self.known else headers.json_cells(self.name, self.sheet, wanted)
+
+    @cached_property
+    def own_columns(self) -> list[Column]:
+        return [*self.sheet.columns, *(key for it in self.json_cells for key in it.keys)]
+
+    @cached_property
+    def header(self) -> list[Column]:
+        return headers.with_constants(self.own_columns, self.entry)
+
     @cached_property
     def platform(self) -> Platform | None:
         """Whose export this is."""
         if self.hints.set_platform or self.known:
             return platforms().get(self.hints.set_platform or "ga4")
-        names = {plain(it.name) for it in self.sheet.columns}
-        names |= {plain(it.name.rpartition(".")[2]) for it in self.sheet.columns}
+        names = {plain(it.name) for it in self.header}
+        names |= {plain(it.name.rpartition(".")[2]) for it in self.header}
         writers = [
             it for it in platforms().values() if it.exports in _EXPORTS.get(self.role, ()) and it.wrote(names)
         ]
@@ -60,9 +83,9 @@ class Source:
                 None,
             )
         # Other platforms' reports can resemble one that has few signs, so the file's name goes first.
-        if self.hints.ad_platform or any(map(lookalikes.lists_several_payees, self.sheet.columns)):
+        if self.hints.ad_platform or any(map(lookalikes.lists_several_payees, self.header)):
             return platforms().get(self.hints.ad_platform or "")
-        return next(filter(None, [*writers, *map(lookalikes.platform_of_networks, self.sheet.columns)]), None)
+        return next(filter(None, [*writers, *map(lookalikes.platform_of_networks, self.header)]), None)
 
     @contextmanager
     def gathering_problems(self) -> Iterator[None]:
@@ -86,20 +109,14 @@ class Source:
     @cached_property
     def steps(self) -> list[Column]:
         """The columns of a path table that has one for each step."""
-        steps = [(match, it) for it in self.sheet.columns if (match := STEP.fullmatch(plain(it.name)))]
+        steps = [(match, it) for it in self.header if (match := STEP.fullmatch(plain(it.name)))]
         steps = [(match, it) for match, it in steps if match[1] == steps[0][0][1]]
         if len(steps) < 2 or self.fitting("channel") or self.fitting("path"):
             return []
         return [column for _, column in sorted(steps, key=lambda step: int(step[0][2]))]
 
     def named(self, name: str) -> list[Column]:
-        """The columns of exactly this name, else of this name in any case or spacing."""
-        columns = self.sheet.columns
-        return (
-            [it for it in columns if it.name == name]
-            or [it for it in columns if plain(it.name) == plain(name)]
-            or [it for it in columns if "." in it.name and plain(it.name.rpartition(".")[2]) == plain(name)]
-        )
+        return headers.named(self.header, name)
 
     def fitting(self, role: str) -> list[Column]:
         """The columns that fit the role best. A setting that names one of this file's columns decides."""
@@ -172,7 +189,7 @@ class Source:
         )
 
     def error(self, cause: str, remedy: str) -> InputError:
-        names = [repr(column.name[:60]) for column in self.sheet.columns if column.name]
+        names = [repr(column.name[:60]) for column in self.header if column.name]
         listed = ", ".join(names[:_LISTED_COLUMNS]) + ", ..." * (len(names) > _LISTED_COLUMNS)
         columns = "" if self.problems else f" Its columns are {listed}."
         return InputError(f"{self.name}: {cause}.{columns} {remedy}")
@@ -190,26 +207,38 @@ class Source:
             found = next(filter(None, map(self.named, filter(None, names or ()))), [])
             if found or (names is not None and not any(names)):
                 chosen[role] = found
+        # A constant that is named as a role outranks any column that could have it.
+        chosen |= {
+            plain_role: self.named(name) for name in self.entry.set if (plain_role := _role_named(name))
+        }
+        if self.settings.journeys.are_of_accounts:
+            chosen.setdefault("account_id", self.named(self.settings.journeys.unit)[:1])
         return chosen
 
     @cached_property
     def _free(self) -> list[Column]:
         taken = [column for columns in self._chosen.values() for column in columns]
         ignored = "|".join(self.platform.ignored) if self.platform else ""
-        return [
-            it for it in self.sheet.columns if it not in taken and not re.fullmatch(ignored, plain(it.name))
-        ]
+        return [it for it in self.header if it not in taken and not re.fullmatch(ignored, plain(it.name))]
 
     def _fits_its_role(self) -> bool:
         if self.role == "experiments":
-            roles = {experiment_role(it.name) for it in self.sheet.columns}
+            roles = {experiment_role(it.name) for it in self.header}
             return bool(roles & {"incremental_conversions", "control_users"})
         if self.role == "spend":
             return bool(self.fitting("spend") and any(map(self.fitting, (*LEVELS, "source_medium"))))
-        has_id = any(map(self.fitting, ("user_id", "device_id", "journey_id")))
+        if self.role == "rates":
+            return bool(self.fitting("currency") and self.fitting("rate"))
+        has_id = any(map(self.fitting, ("user_id", "device_id", "journey_id", "account_id")))
+        if self.role == "identities":
+            return has_id
         has_touches = any(map(self.fitting, (*LEVELS, "source_medium", "url", "referrer")))
         is_log = has_id and self.fitting("timestamp") and has_touches == (self.role == "events")
         return bool(is_log or self.is_path_table)
+
+
+def _role_named(name: str) -> str | None:
+    return next((role for role in Columns.model_fields if plain(role) == plain(name)), None)
 
 
 def _holds_paths(column: Column) -> bool:
@@ -217,22 +246,24 @@ def _holds_paths(column: Column) -> bool:
 
 
 def open_source(
-    data: object, settings: Settings, role: Role = "events", known_as: PurePath | None = None
+    data: object, settings: Settings, entry: SourceEntry | None = None, known_as: PurePath | None = None
 ) -> Source:
     """Open a file, or a pandas, Polars or Arrow table, as far as its header.
 
-    `known_as` is where a copy's original lay.
+    Without an entry it is an event log or a path table. `known_as` is where a copy's original lay.
     """
     sheets: Sequence[Sheet]
+    entry = entry or SourceEntry.plain("events")
+    settings, role = settings.for_source(entry), entry.kind
     if isinstance(data, str | PathLike):
         path = known_as or Path(data).absolute()
-        chosen = {plain(name) for _, names in settings.columns for name in names or () if name}
+        chosen = {*map(plain, headers.names_in_settings(settings, entry))}
         with explaining_failures(path.name):
             sheets = open_file(Path(data), settings.input, partial(_count_roles, chosen=chosen, role=role))
     else:
         path, sheets = PurePath("the frame"), [open_frame(data)]
     hints = hints_in(path, settings.input)
-    sources = [Source(path.name, it, settings, role, hints, ga4.flatten(it)) for it in sheets if it.columns]
+    sources = [Source(path.name, it, settings, entry, hints, ga4.flatten(it)) for it in sheets if it.columns]
     if not sources:
         raise InputError(f"{path.name} is empty. Export it again, or remove it.")
     return sources[0] if len(sources) == 1 else _choose(sources, settings.input.table)

@@ -27,7 +27,7 @@ def order_roles(source: Source) -> dict[str, Column]:
         ids = [it for it in source.named("id") if it not in source.fitting("user_id")]
         roles |= {"conversion_id": ids[0]} if ids and roles.keys() & {"status", "won", "refunded"} else {}
     if "revenue" in roles:
-        roles |= source.columns("currency")
+        roles |= source.columns("currency") | source.first_columns("dollars")
         roles |= (
             source.first_columns("quantity") if _UNIT_PRICE.fullmatch(plain(roles["revenue"].name)) else {}
         )

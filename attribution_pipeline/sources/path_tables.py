@@ -13,6 +13,7 @@ from attribution_pipeline.core.sequences import Sequences
 from attribution_pipeline.core.sql import literal, scratch_database
 from attribution_pipeline.sources import typed_rows
 from attribution_pipeline.sources.column_names import parts_per_unit, plain, ranks_of
+from attribution_pipeline.sources.currencies import note_currencies
 from attribution_pipeline.sources.formats.sheet import Column
 from attribution_pipeline.sources.formats.typed import Frame
 from attribution_pipeline.sources.opening import Source
@@ -72,7 +73,7 @@ def _with_outcomes(source: Source, roles: Mapping[str, Column], table: PathTable
 
 def _take_from_frame(source: Source, roles: Mapping[str, Column]) -> _Loaded | None:
     """A frame's columns as they are, if none of them needs parsing or checking row by row."""
-    if not isinstance(source.sheet, Frame) or source.sheet.title:
+    if not isinstance(source.sheet, Frame) or source.sheet.title or source.entry.options:
         return None
     paths = [source.sheet.array(column) for column in source.steps or [roles["path"]]]
     amounts = {}
@@ -102,14 +103,12 @@ def _load(source: Source, roles: Mapping[str, Column]) -> _Loaded:
     names = [name for name in AMOUNTS if name in roles]
     steps = {f"step_{place}": column for place, column in enumerate(source.steps)}
     with scratch_database() as db:
-        columns = {**roles, **steps, "label": source.sheet.columns[0]}
+        columns = {**roles, **steps, "label": source.header[0]}
         loader = Loader(db, source, "paths", columns, is_temporary=True)
         numbers = loader.numbers(*(roles[name] for name in names), kind=Counts)
         path = _as_text([loader.roles[name] for name in steps or ["path"]])
         label = (
-            "NULL::VARCHAR"
-            if source.sheet.columns[0] == roles.get("path")
-            else cells.text(loader.roles["label"])
+            "NULL::VARCHAR" if source.header[0] == roles.get("path") else cells.text(loader.roles["label"])
         )
         loader.load(
             {"path": f"CASE WHEN trim({path}) <> '' THEN {path} END", "label": label},
@@ -120,7 +119,7 @@ def _load(source: Source, roles: Mapping[str, Column]) -> _Loaded:
         else:
             loader.set_aside(typed_rows.BLANK, "path IS NULL")
         if "revenue" in roles:
-            loader.reading.currencies = loader.currencies("revenue")
+            note_currencies(loader, "revenue")
         loader.reading.description = numbers.note
         amounts = ", ".join(f"coalesce({name}, 0) AS {name}" for name in names)
         table = db.sql(f"SELECT path, {amounts} FROM paths").to_arrow_table()

@@ -44,7 +44,7 @@ def period_roles(source: Source) -> dict[str, Column]:
     start = source.column("timestamp")
     if start is None:
         # Read as totals, dated rows would all count, whatever the window.
-        if any(it.kind in ("date", "local time", "instant") or has_dates(it) for it in source.sheet.columns):
+        if any(it.kind in ("date", "local time", "instant") or has_dates(it) for it in source.header):
             raise source.missing("timestamp")
         return {}
     name = plain(start.name)

@@ -59,8 +59,10 @@ def _make_conversion_rows(loader: Loader, names: set[str]) -> None:
         "conversion_date_only": "bool_and(conversion_date_only) AS date_only",
         "is_visit": "false AS is_visit, false AS is_page_view",
         "order_status": "max(order_status) AS order_status",
-        "refunded": "max(refunded) AS refunded",
     }
+    shared = ("refunded", "currency", "goal_event", "account_id")
+    extras |= {name: f"max({name}) AS {name}" for name in shared}
+    extras["segment_values"] = "arg_max(segment_values, (occurred_at, rowid)) AS segment_values"
     person = "coalesce(user_id, device_id)" if "device_id" in names else "user_id"
     select = "".join(f"{sql}, " for name, sql in extras.items() if name in names)
     loader.db.execute(

@@ -17,9 +17,12 @@ _SALE_LIKE = re.compile("purchas|checkout|paid|sale|(order|payment).*(success|co
 _OTHERS = {"user_id", "device_id", "event", "status", "conversion_id"}
 
 
-def odd_files(readings: Sequence[Reading], logs_supply_orders: bool) -> Iterator[InputError]:
-    for role in ("events", "conversions"):
-        files = [it for it in readings if it.role == role and it.columns and it.header]
+def odd_files(readings: Sequence[Reading], logs_supply_orders: bool, has_goals: bool) -> Iterator[InputError]:
+    """Files with their own entry in `[[sources]]` are meant to differ from the others."""
+    for role, options in dict.fromkeys((it.role, it.options) for it in readings if it.columns):
+        files = [
+            it for it in readings if (it.role, it.options) == (role, options) and it.columns and it.header
+        ]
         layouts = list({tuple(it.header): it for it in reversed(files)}.values())
         watched = _OF_TOUCHES | _OTHERS | _FIGURES
         if role == "events" and not logs_supply_orders:
@@ -28,8 +31,8 @@ def odd_files(readings: Sequence[Reading], logs_supply_orders: bool) -> Iterator
             found = (_renamed_column(file, sibling, watched) for sibling in layouts if sibling is not file)
             if problem := next(filter(None, found), None):
                 yield problem
-    if logs_supply_orders:
-        yield from _renamed_events([it for it in readings if it.role == "events"])
+        if role == "events" and logs_supply_orders:
+            yield from _renamed_events(files, has_goals)
 
 
 def _renamed_column(file: Reading, sibling: Reading, watched: set[str]) -> InputError | None:
@@ -66,7 +69,7 @@ def _renamed_column(file: Reading, sibling: Reading, watched: set[str]) -> Input
     return None
 
 
-def _renamed_events(logs: Sequence[Reading]) -> Iterator[InputError]:
+def _renamed_events(logs: Sequence[Reading], has_goals: bool) -> Iterator[InputError]:
     """An event is suspect if it looks like a sale's, or has revenue in a file that sells nothing."""
     selling = [it for it in logs if it.has_conversions]
     files_with = Counter(
@@ -82,19 +85,20 @@ def _renamed_events(logs: Sequence[Reading]) -> Iterator[InputError]:
             is_new_here = files_with[name] == file.has_conversions and len(selling) > file.has_conversions
             signs = (revenue > 0) + (not file.has_conversions) + bool(_SALE_LIKE.search(word))
             if (is_new_here and signs > 1) or (re.fullmatch(version, word) and (revenue > 0 or is_new_here)):
-                yield _unconverted(file, name, revenue, selling[0])
+                yield _unconverted(file, name, revenue, selling[0], has_goals)
                 return
 
 
-def _unconverted(file: Reading, event: str, revenue: float, sibling: Reading) -> InputError:
+def _unconverted(file: Reading, event: str, revenue: float, sibling: Reading, has_goals: bool) -> InputError:
     if not event:
         return InputError(
             f"{file.name} has revenue of {revenue:,.2f} but no row that converts, unlike {sibling.name}. "
             f"Check its column {file.roles.get('conversion', '')!r}. {_WAY_ON}"
         )
     known = ", ".join(f'"{it}"' for it in dict.fromkeys([*sibling.conversion_events, event]))
+    remedy = "add it to its goal" if has_goals else f"set input.conversion_events = [{known}]"
     return InputError(
         f"{file.name} has the event {event!r}, with revenue of {revenue:,.2f}, which does not convert, "
         f"though {sibling.name} has conversions. "
-        f"If it is one, set input.conversion_events = [{known}]. {_WAY_ON}"
+        f"If it is one, {remedy}. {_WAY_ON}"
     )

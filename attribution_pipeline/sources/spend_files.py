@@ -12,9 +12,11 @@ from attribution_pipeline.core.sql import Database, literal, statement
 from attribution_pipeline.core.window import Window
 from attribution_pipeline.sources import periods, typed_rows
 from attribution_pipeline.sources.column_names import plain
+from attribution_pipeline.sources.currencies import note_currencies
 from attribution_pipeline.sources.formats.sheet import Column
 from attribution_pipeline.sources.opening import Source
 from attribution_pipeline.sources.parsers import cells
+from attribution_pipeline.sources.segment_columns import segment_roles, spend_segments
 from attribution_pipeline.sources.tables import SPEND_KEYS, SPEND_SCHEMA, Reading
 from attribution_pipeline.sources.totals import MAYBE_TOTALS, unlabelled_totals
 from attribution_pipeline.sources.traffic import traffic_columns, traffic_roles
@@ -42,7 +44,7 @@ def read_spend(db: Database, source: Source) -> tuple[pa.Table, Reading]:
             **{"last_day": (too_long, "is not within ten years after the start")} if has_ends else {}
         )
         period = _title_period(loader)
-    loader.reading.currencies = loader.currencies("spend")
+    note_currencies(loader, "spend")
     table = _by_day(loader, period)
     notes = [
         *(field.parser.note for field in loader.fields.values()),
@@ -68,13 +70,11 @@ def _load(db: Database, source: Source) -> Loader:
         source.first_columns("campaign_type") if source.platform and source.platform.campaign_types else {}
     )
     naming = keys | _other_naming_columns(source, roles)
-    texts_ = (it for it in source.sheet.columns if it.kind == "text" and not it.holds_figures)
+    texts_ = (it for it in source.header if it.kind == "text" and not it.holds_figures)
     labels = [it for it in texts_ if "status" in plain(it.name) or not _CHANGEABLE.search(plain(it.name))]
     others = {f"name_{place}": it for place, it in enumerate(naming.values())}
-    others |= {f"label_{place}": it for place, it in enumerate(labels)}
-    loader = Loader(
-        db, source, "spend_rows", roles | others | {"label": source.sheet.columns[0]}, is_temporary=True
-    )
+    others |= {f"label_{place}": it for place, it in enumerate(labels)} | segment_roles(source, {})
+    loader = Loader(db, source, "spend_rows", roles | others | {"label": source.header[0]}, is_temporary=True)
     roles = loader.roles
 
     def listed(kind: str) -> str:
@@ -87,6 +87,7 @@ def _load(db: Database, source: Source) -> Loader:
         it: cells.text(roles[it]) for it in ("detail", "currency", "campaign_id", "label") if it in roles
     }
     texts |= _campaign_channel(source, roles) | {"names": listed("name"), "labels": listed("label")}
+    texts |= spend_segments(loader)
     fields = {"spend": Field(roles["spend"], loader.numbers(roles["spend"]), blanks=cells.NO_NUMBER)}
     if "timestamp" in roles:
         days = loader.times(roles["timestamp"])
@@ -94,7 +95,7 @@ def _load(db: Database, source: Source) -> Loader:
         fields |= {"last_day": Field(roles["period_end"], days)} if "period_end" in roles else {}
     loader.load(texts, fields)
     loader.reading.naming_columns = list(naming)
-    _set_aside_non_spend(loader, [key for key in SPEND_KEYS if key in texts])
+    _set_aside_non_spend(loader, [key for key in SPEND_KEYS if key in texts and key != "segments"])
     return loader
 
 
@@ -102,7 +103,7 @@ def _other_naming_columns(source: Source, roles: Mapping[str, Column]) -> dict[s
     """Accounts, ads, networks and whatever else the rows are broken down by."""
     return {
         name: column
-        for column in source.sheet.columns
+        for column in source.header
         if (name := plain(column.name))
         and column not in roles.values()
         and not _CHANGEABLE.search(name)
@@ -169,7 +170,7 @@ def _set_aside_non_spend(loader: Loader, keys: list[str]) -> None:
 def _by_day(loader: Loader, period: Window | None) -> pa.Table:
     edges = [f"{literal(day)}::DATE" for day in ((period.first, period.last) if period else (None, None))]
     first, last = periods.row_days(loader) if "first_day" in loader.fields else edges
-    keys = [key if key in loader.columns else f"NULL AS {key}" for key in SPEND_KEYS]
+    keys = [key if key in loader.columns else f"NULL AS {key}" for key in (*SPEND_KEYS, "currency")]
     sql = statement(
         __package__,
         "spend_by_day",

@@ -12,7 +12,7 @@ from attribution_pipeline.sources.platforms import Meaning, words_for
 from attribution_pipeline.sources.tables import CANCELLED, NOT_WON, PLACED, REFUND, REFUNDED
 from attribution_pipeline.sources.typed_rows import Loader
 
-_WON = r"(?i)(^|[^a-z])(closed)?won($|[^a-z'’])|gewonnen|gagn[eé]|ganad[oa]"
+WON = r"(?i)(^|[^a-z])(closed)?won($|[^a-z'’])|gewonnen|gagn[eé]|ganad[oa]"
 _NOT_WON = r"(?i)not.?won|(^|[^a-z])(closed)?lost($|[^a-z])|verloren|perdu|perdid[oa]|^open$"
 _FAILED_REFUND = "failed refund"
 
@@ -48,7 +48,7 @@ def lists_deals(source: Source, roles: Mapping[str, Column]) -> bool:
             re.match("deal|opportunity", name) or ("stage" in name and source.fitting("closed"))
             for name in names
         )
-        or any(re.search(_WON, value) for it in statuses for value in it.sample)
+        or any(re.search(WON, value) for it in statuses for value in it.sample)
     )
 
 
@@ -82,9 +82,7 @@ def status_column(source: Source, roles: Mapping[str, Column]) -> dict[str, str]
         tests[void] = [f"coalesce({', '.join(statuses)}) IS NOT NULL AND NOT ({is_chosen})"]
     elif void == NOT_WON:
         is_won = "regexp_matches({0}, {1}) AND NOT regexp_matches({0}, {2})"
-        by_name = (
-            " OR ".join(is_won.format(it, literal(_WON), literal(_NOT_WON)) for it in statuses) or "NULL"
-        )
+        by_name = " OR ".join(is_won.format(it, literal(WON), literal(_NOT_WON)) for it in statuses) or "NULL"
         tests[void] = [f"NOT coalesce({', '.join([*flags('won'), by_name])}, false)", *flags("cancelled")]
     else:
         unconverted = [f"NOT {it}" for it in flags("conversion") if source.role == "conversions"]
@@ -109,6 +107,6 @@ def finish_statuses(loader: Loader) -> list[str]:
             CANCELLED in loader.commonest("order_status")
         )
     stages = sorted({value for it in _of_kind(roles, "status") for value in it.sample})
-    if "won" not in roles and not any(re.search(f"{_WON}|{_NOT_WON[4:]}", it) for it in stages):
+    if "won" not in roles and not any(re.search(f"{WON}|{_NOT_WON[4:]}", it) for it in stages):
         loader.reading.unknown_stages = stages[:20]
     return ["only won deals convert"]

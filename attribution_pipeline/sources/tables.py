@@ -14,6 +14,7 @@ EVENT_COLUMNS = {
     "user_id": ("VARCHAR", "The person; the device, in a file that has no other id."),
     "device_id": ("VARCHAR", "The device, in a file that has both kinds of id."),
     "email": ("VARCHAR", "The person's email address, in a file that also has another id for them."),
+    "account_id": ("VARCHAR", "The row's account, or else its person's, if journeys are those of accounts."),
     "event_id": ("VARCHAR", "The event's own id; then, to keep a short one apart, its user, event and item."),
     "occurred_at": ("TIMESTAMPTZ", "When it happened; the start of the day if only a date was given."),
     "date_only": ("BOOLEAN", "Only a date was given."),
@@ -30,14 +31,19 @@ EVENT_COLUMNS = {
     "referrer": ("VARCHAR", "The referring host, in lower case."),
     "site": ("VARCHAR", "The landing URL's host, in lower case."),
     "detail": ("VARCHAR", "The column that channels.by names, if it is none of the above."),
+    "segment_values": ("VARCHAR", "Those of report.segments, in order, parted by the character 31."),
     "is_impression": ("BOOLEAN", "Seen, not clicked."),
     "is_conversion": ("BOOLEAN", "The row is a conversion, or a refund or cancellation of one."),
+    "goal_event": ("VARCHAR", "The event, as [goals] names it. A refund without one is of every goal."),
     "revenue": ("DOUBLE", "As written, on conversions and other rows alike. A refund's is negative."),
+    "currency": ("VARCHAR", "That of the row's amounts, in a file that has several."),
+    "dollars": ("DOUBLE", "The revenue in US dollars, as GA4 worked it out."),
     "conversion_id": ("VARCHAR", "A conversion's order id."),
     "order_status": ("VARCHAR", "What the row says of its order, if anything."),
     "refunded": ("DOUBLE", "The refunded amount on an order's own row."),
     "item": ("VARCHAR", "The line item, where each has its own amount."),
 }
+SEGMENT_SEPARATOR = "\x1f"
 # The values of `order_status`.
 PLACED, REFUNDED, REFUND = "placed", "refunded", "refund"
 CANCELLED, NOT_WON = "cancelled or failed order", "lost or open deal"
@@ -61,6 +67,8 @@ class Reading:
     role: str = "events"
     platform: str = ""
     """Whose export it is, if that is known."""
+    options: str = ""
+    """Those of the `[[sources]]` entry that it was read for."""
     description: str = ""
     """One line for the user: format, separator, the column taken for each role, date order."""
     rows_read: int = 0
@@ -80,6 +88,10 @@ class Reading:
     unknown_columns: dict[str, bool] = field(default_factory=dict)
     """The columns whose names mean nothing to us, and whether each holds figures."""
     conversion_events: list[str] = field(default_factory=list)
+    goal_events: list[str] = field(default_factory=list)
+    """The goals' events that its rows have, as the settings name them."""
+    segments: dict[str, list[str]] = field(default_factory=dict)
+    """The values in each of its segment columns."""
     other_events: dict[str, float] = field(default_factory=dict)
     """The commonest events that do not convert, each with its revenue. Without events the name is empty."""
     unknown_stages: list[str] = field(default_factory=list)
@@ -106,11 +118,20 @@ class PathTable:
     non_conversions: Floats
 
 
-SPEND_KEYS = ("channel", "source", "medium", "campaign", "campaign_id", "campaign_channel", "detail")
+SPEND_KEYS = (
+    "channel",
+    "source",
+    "medium",
+    "campaign",
+    "campaign_id",
+    "campaign_channel",
+    "detail",
+    "segments",
+)
 SPEND_SCHEMA = pa.schema(
     {"day": pa.date32()}
     | dict.fromkeys(SPEND_KEYS, pa.string())
-    | {"names": pa.list_(pa.string()), "spend": pa.float64()}
+    | {"currency": pa.string(), "names": pa.list_(pa.string()), "spend": pa.float64()}
 )
 """`campaign_channel` is what the campaign's type implies. `names` tell rows apart across files."""
 
@@ -133,5 +154,14 @@ REPORTED_SCHEMA = pa.schema(
         "end": pa.date32(),
     }
     | dict.fromkeys(TEST_FIGURES, pa.float64())
+    | {"goal": pa.string()}
 )
 """Lift tests, as their files give them."""
+
+IDENTITIES_SCHEMA = pa.schema({"row": pa.int64(), "kind": pa.string(), "id": pa.string()})
+"""A row for each id on a row of a map. The kinds are device, user, email and account."""
+
+RATES_SCHEMA = pa.schema({"currency": pa.string(), "day": pa.date32(), "rate": pa.float64()})
+"""A rate with no day holds from the beginning."""
+
+FILTERED = "not kept by where"

@@ -1,7 +1,7 @@
 """Rows into a typed DuckDB table, with every row that does not get there accounted for."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,19 +9,20 @@ import duckdb
 
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.sql import Database, identifier, literal
-from attribution_pipeline.sources.column_names import ROLES, currency_in, parts_per_unit, plain, ranks_of
+from attribution_pipeline.sources.column_names import ROLES, parts_per_unit, plain, ranks_of
 from attribution_pipeline.sources.formats.opening import explaining_failures
 from attribution_pipeline.sources.formats.sheet import Column
 from attribution_pipeline.sources.opening import Source
 from attribution_pipeline.sources.parsers.cells import NO_VALUE, Parser, one_of, text
 from attribution_pipeline.sources.parsers.numbers import Numbers
 from attribution_pipeline.sources.parsers.times import Times
-from attribution_pipeline.sources.tables import Reading
+from attribution_pipeline.sources.row_filters import row_marks
+from attribution_pipeline.sources.tables import FILTERED, Reading
 
 MAX_QUARANTINED = 100_000
 BLANK, TOTALS, HEADER = "blank row", "totals row", "repeated header"
 NOTES, UNREADABLE = "note outside the table", "unreadable row"
-_SHOWN_ROLES = {*ROLES, "detail"}
+_SHOWN_ROLES = {*ROLES, "detail", "account_id"}
 _WITHOUT_CENTS = {"JPY", "KRW", "VND", "CLP"}
 _EMAIL = re.compile(r"[^\s,;]+@[^\s,;]+")
 _NOT_CLEAN = "a cell needs a second look"
@@ -38,11 +39,12 @@ class Field:
 
 
 def new_reading(source: Source, roles: Mapping[str, Column]) -> Reading:
-    columns, used = source.sheet.columns, {it.name for it in roles.values()}
+    columns, used = source.header, {it.name for it in roles.values()}
     unknown = [it for it in columns if it.name and it.name not in used and not ranks_of(it.name)]
     return Reading(
         source.name,
         role=source.role,
+        options=source.entry.options,
         platform=source.platform.key if source.platform else "",
         roles={role: it.name for role, it in roles.items() if role in _SHOWN_ROLES and it.name},
         header=[it.name for it in columns if it.name],
@@ -82,6 +84,7 @@ class Loader:
         self.db, self.source, self.table = db, source, identifier(table)
         self._create = f"CREATE OR REPLACE {'TEMP ' * is_temporary}TABLE {self.table} AS"
         self.reading = new_reading(source, roles)
+        self._marks = row_marks(source, roles.values())
         self._cells = {f"{role}_cell": column.sql for role, column in roles.items()}
         self.roles = {role: replace(column, sql=f"{role}_cell") for role, column in roles.items()}
         """The columns that expressions and fields may use. Each is computed once."""
@@ -106,7 +109,7 @@ class Loader:
     ) -> None:
         """Create the table. One that may be clean is first tried without room for leftovers."""
         self.fields, self.has_leftovers = fields, not may_be_clean
-        sheet = self.source.sheet
+        sheet, expressions = self.source.sheet, {**expressions, **self._marks}
         scans = [sheet.scan, sheet.scan_irregular]
         with explaining_failures(self.source.name):
             while True:
@@ -123,11 +126,30 @@ class Loader:
         self.columns = set(self._layers(expressions)[-1])
         leave_out(self.reading, NOTES, sheet.rows_below)
         self.reading.rows_read = rows + sum(count for count, _ in self.reading.left_out.values())
+        self._set_aside_marked()
         if self.has_leftovers and fields:
             self._read_leftovers()
         for name in fields.keys() & {"revenue", "refunded", "spend"}:
             if (parts := self._parts_per_unit(name)) > 1:
                 self.rewrite(name, f"{name} / {parts}")
+
+    def _set_aside_marked(self) -> None:
+        """Before any value is judged, since a row that is not wanted may hold anything."""
+        if "damaged_cell" in self._marks:
+            damaged = (
+                f"SELECT rowid, damaged_cell FROM {self.table} WHERE damaged_cell IS NOT NULL ORDER BY 1"
+            )
+            rows, cells = zip(*self.db.execute(damaged).fetchall(), strict=True)
+            for line, cell in zip(self.source.sheet.locate(rows), cells, strict=True):
+                self._report(
+                    line, "", "", f"has broken JSON in the column {self.source.json_cells[cell].name}"
+                )
+            self.set_aside(UNREADABLE, "damaged_cell IS NOT NULL")
+        if "is_filtered" in self._marks:
+            (filtered,) = self.db.execute(f"DELETE FROM {self.table} WHERE is_filtered").fetchall()[0]
+            leave_out(self.reading, FILTERED, filtered)
+        if self._marks:
+            self.drop([*self._marks])
 
     def _parts_per_unit(self, amount: str) -> int:
         name = self.fields[amount].column.name
@@ -212,9 +234,14 @@ class Loader:
             self.db.execute(f"DELETE FROM {self.table} WHERE {where}")
             leave_out(self.reading, reason, rows, revenue or 0.0)
 
+    def varying(self, names: Iterable[str]) -> list[str]:
+        """Less those that the source sets for every row, a blank one too."""
+        constant = {role for role, it in self.roles.items() if it.name in self.source.entry.set}
+        return [name for name in names if name not in constant]
+
     def set_aside_filler(self, texts: Sequence[str]) -> None:
         """Leave out blank rows, and the headers that come from pasting files together."""
-        cells = [*texts, *self.fields, *(f"{name}_text" for name in self.fields)]
+        cells = [*self.varying(texts), *self.fields, *(f"{name}_text" for name in self.fields)]
         self.set_aside(BLANK, " AND ".join(f"{cell} IS NULL" for cell in cells))
         headers = [f"{name}_text = {literal(field.column.name)}" for name, field in self.fields.items()]
         self.set_aside(HEADER, f"{headers[0]} AND {next(iter(self.fields))} IS NULL")
@@ -255,15 +282,6 @@ class Loader:
                 f"{first['problem']}. Check that the [columns] settings name the right columns.",
                 [value],
             )
-
-    def currencies(self, amount: str, where: str = "true") -> list[str]:
-        """The currencies named by the amount's header, else by its cells and the currency column."""
-        field = self.fields[amount]
-        if named := currency_in(field.column.name):
-            return [named]
-        listed = self.commonest("currency", f"{amount} <> 0 AND {where}") if "currency" in self.roles else []
-        signs = field.parser.currencies if isinstance(field.parser, Numbers) else set()
-        return sorted({*map(str.upper, listed), *signs})
 
     def is_filled(self, name: str) -> str:
         return f"NOT {one_of(f'{name}_text', self.fields[name].blanks)}"

@@ -3,6 +3,7 @@ CREATE OR REPLACE VIEW journeys AS
 SELECT * EXCLUDE (continues) FROM {journeys} AS journey
 WHERE converted OR NOT EXISTS (
     SELECT 1 FROM {journeys} AS later WHERE later.user_id = journey.user_id AND later.continues = journey.ended_at
+        AND later.goal IS NOT DISTINCT FROM journey.goal
 );
 
 CREATE OR REPLACE VIEW attribution_latest AS

@@ -13,18 +13,28 @@ import pyarrow.parquet as pq
 from attribution_pipeline import sources
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.sql import Database, parquet_files
+from attribution_pipeline.events.exchange import Exchange
+from attribution_pipeline.events.goals import listed_events
 from attribution_pipeline.events.log import Log, Traits, event_columns
-from attribution_pipeline.events.log_files import DayTotals, LogFile, LogInput, day_totals, store_file
+from attribution_pipeline.events.log_files import (
+    LOG_ROLES,
+    DayTotals,
+    LogFile,
+    LogInput,
+    day_totals,
+    may_convert,
+    store_file,
+)
 from attribution_pipeline.events.recency import recency
-from attribution_pipeline.events.restating import SpendFile, combine_spend
+from attribution_pipeline.events.restating import combine_spend
 from attribution_pipeline.events.settling import Settlement, settle
+from attribution_pipeline.events.small_files import SmallFile, of_role
 from attribution_pipeline.execution import Engine
+from attribution_pipeline.settings.sources import Role
 from attribution_pipeline.warehouse.atomic import digest, read_json, replacing, write_json
 from attribution_pipeline.warehouse.input_files import FileSet, InputFile, InputRecord
 from attribution_pipeline.warehouse.project import Project
 from attribution_pipeline.warehouse.versions import History, PresentFiles, Version
-
-_LOGS = ("events", "conversions")
 
 
 class FileCache:
@@ -39,8 +49,8 @@ class FileCache:
         files = [self.rows_of(events.files[number]) for number in numbers]
         return Log.as_read(files, Traits.of(file.reading for file in events.files), numbers)
 
-    def settlement(self, events: FileSet) -> Settlement:
-        return Settlement.at(self._folder / events.key)
+    def settlement(self, events: FileSet) -> Settlement[InputFile]:
+        return Settlement(self._folder / events.key, events.files)
 
     def holds(self, record: InputRecord) -> bool:
         has_spend = not record.spend.files or self.rows_of(record.spend).exists()
@@ -65,30 +75,38 @@ class FileCache:
         files = sorted(
             _not_superseded(old, new) + new, key=lambda it: (it.role != "events", project.folder / it.name)
         )
-        if not any(file.days for file in [*files, *earlier.files] if file.role in _LOGS):
+        if not any(file.days for file in [*files, *earlier.files] if file.role in LOG_ROLES):
             raise InputError(project.no_events)
-        sources.check_together([file.reading for file in files], project.settings)
-        events = self._settled(engine.db, [it for it in files if it.role in _LOGS])
-        spend = self._combined(engine.db, [it for it in files if it.role == "spend"])
-        for version in versions if project.settings.input.keep_history else ():
-            self._history.keep(version)
-        lists = _file_set([it for it in files if it.role == "experiments"])
-        return InputRecord(
-            events,
-            spend,
+        readings = [file.reading for file in files]
+        sources.check_together(readings, project.settings)
+        small = [
+            SmallFile(pq.ParquetFile(self.rows_of(it)).read(), it.reading, it.export)
+            for it in files
+            if it.role not in LOG_ROLES
+        ]
+        exchange, lookups = (
+            Exchange.of(small, readings, project.settings),
+            _file_set(files, "identities", "rates"),
+        )
+        logs, spend = (_file_set(files, *roles, beside=lookups.key) for roles in (LOG_ROLES, ["spend"]))
+        tests = [
+            it | {"file": file.reading.name}
+            for file in of_role(small, "experiments")
+            for it in file.rows.to_pylist()
+        ]
+        record = InputRecord(
+            self._settled(engine.db, logs, small, exchange),
+            self._combined(engine.db, spend, of_role(small, "spend"), exchange),
             present.state(),
             project.reading_settings,
             present.skipped,
-            lists,
-            self._tests(lists),
+            _file_set(files, "experiments"),
+            tests,
+            lookups,
         )
-
-    def _tests(self, experiments: FileSet) -> list[dict[str, Any]]:
-        return [
-            row | {"file": file.name}
-            for file in experiments.files
-            for row in pq.ParquetFile(self.rows_of(file)).read().to_pylist()
-        ]
+        for version in versions if project.settings.input.keep_history else ():
+            self._history.keep(version)
+        return record
 
     def forget_all_but(self, record: InputRecord) -> None:
         keys = {it.key for it in record.files} | {record.events.key, record.spend.key}
@@ -98,18 +116,24 @@ class FileCache:
         self._history.forget_all_but({file.content for file in record.files})
 
     def _kept(self, present: Sequence[Version], earlier: InputRecord) -> list[Version]:
-        recorded = [self._history.version(it.name, it.role, it.content) for it in earlier.files]
-        kept: dict[tuple[str, str], Version] = {}
+        recorded = [
+            version
+            for it in earlier.files
+            for version in self._history.versions_of(it.name, it.role, it.content)
+        ]
+        kept: dict[tuple[str, str, str], Version] = {}
         for version in recorded + self._history.versions():
-            kept.setdefault((version.content, version.role), version)
+            kept.setdefault((version.content, version.role, version.entry.options), version)
         held = {(version.content, version.role) for version in present}
         # A test that was corrected or withdrawn must not live on.
-        return [it for key, it in kept.items() if key not in held and it.role != "experiments"]
+        return [it for key, it in kept.items() if key[:2] not in held and it.role != "experiments"]
 
-    def _settled(self, db: Database, files: list[InputFile]) -> FileSet:
-        events, settings = _file_set(files), self._project.settings
+    def _settled(
+        self, db: Database, events: FileSet, small: Sequence[SmallFile], exchange: Exchange | None
+    ) -> FileSet:
+        files, settings = events.files, self._project.settings
         log = self.log(events, range(len(files)))
-        settlement = settle(db, log, files, settings, self._folder / events.key)
+        settlement = settle(db, log, files, small, exchange, settings, self._folder / events.key)
         changes = settlement.digests(db, log, settings.input.timezone)
         places = dict(zip(map(id, files), recency([file.export for file in files]), strict=True))
         digests = {}
@@ -118,15 +142,17 @@ class FileCache:
             order = sorted(range(len(held)), key=[places[id(file)] for file in held].__getitem__)
             series = [file.export.series for file in held]
             rows = [file.days[day].digest for file in held]
-            digests[day] = digest(rows, order, [*map(series.index, series)], changes.get(day))
-        return replace(events, digests=digests, remarks=settlement.remarks(db))
+            digests[day] = digest(
+                rows, order, [*map(series.index, series)], changes.get(day), listed_events(files)
+            )
+        return replace(events, files=settlement.files, digests=digests, remarks=settlement.remarks)
 
-    def _combined(self, db: Database, files: list[InputFile]) -> FileSet:
-        spend = _file_set(files)
+    def _combined(
+        self, db: Database, spend: FileSet, files: Sequence[SmallFile], exchange: Exchange | None
+    ) -> FileSet:
         if not files:
             return spend
-        read = [SpendFile(pq.ParquetFile(self.rows_of(it)).read(), it.reading, it.export) for it in files]
-        rows, remarks = combine_spend(db, read, self._project.settings)
+        rows, remarks = combine_spend(db, files, exchange, self._project.settings)
         with replacing(self.rows_of(spend)) as draft:
             pq.write_table(rows, draft)
         return replace(
@@ -140,50 +166,49 @@ class FileCache:
 
     def _without_bytes(self, db: Database, version: Version, earlier: InputRecord) -> InputFile:
         """A version from before history was kept: its typed rows are all that is left of it."""
-        file = next(it for it in earlier.files if (it.content, it.role) == (version.content, version.role))
+        alike = [it for it in earlier.files if (it.content, it.role) == (version.content, version.role)]
+        file = max(alike, key=lambda it: it.reading.options == version.entry.options)
         if not self.rows_of(file).exists():
             raise InputError(
                 f"The kept version of {file.name} is missing from {self._project.warehouse}. Restore it, or "
                 "refresh once with input.keep_history = false and --accept-removals."
             )
-        if file.role == "spend":
+        if file.role not in LOG_ROLES:
             return replace(file, is_present=False)
         rows = f"(SELECT *, file_row_number::UINTEGER AS position FROM {parquet_files([self.rows_of(file)])})"
         days = day_totals(db, rows, [*event_columns(file.reading)], self._project.settings, with_digests=True)
         return replace(file, days=days, is_present=False)
 
 
-def _file_set(files: list[InputFile]) -> FileSet:
-    return FileSet(files, digest([(file.key, file.name, file.is_present) for file in files]))
+def _file_set(files: list[InputFile], *roles: Role, beside: str = "") -> FileSet:
+    """`beside` is the key of other files that have a say in what these settle."""
+    own = [it for it in files if it.role in roles]
+    return FileSet(own, digest([(file.key, file.name, file.is_present) for file in own], beside))
 
 
 def _not_superseded(old: list[InputFile], new: list[InputFile]) -> list[InputFile]:
     """An earlier version adds nothing if present files hold each of its days unchanged."""
     days = {(file.role, day, totals.digest) for file in new for day, totals in file.days.items()}
     return [
-        it for it in old if any((it.role, day, totals.digest) not in days for day, totals in it.days.items())
+        it
+        for it in old
+        if it.role in ("identities", "rates")
+        or any((it.role, day, totals.digest) not in days for day, totals in it.days.items())
     ]
 
 
 def _parse(version: Version, project: Project, target: Path, db: Database) -> None:
     settings, known_as = project.settings, project.folder / version.name
     with replacing(target.with_suffix(".parquet")) as draft:
-        if version.role == "spend":
-            rows, reading = sources.read_spend(
-                db, sources.open_source(version.path, settings, "spend", known_as)
-            )
-            pq.write_table(rows, draft)
-            read = LogFile(reading, _spend_days(rows))
-        elif version.role == "experiments":
-            source = sources.open_source(version.path, settings, "experiments", known_as)
-            rows, reading = sources.read_experiments(db, source)
-            pq.write_table(rows, draft)
-            read = LogFile(reading, {})
+        if version.role in LOG_ROLES:
+            converts = may_convert(version.role, settings.has_source("conversions"), settings)
+            read = store_file(db, LogInput(version.path, version.entry, converts, known_as), settings, draft)
         else:
-            may_convert = version.role == "conversions" or not settings.input.conversions
-            read = store_file(
-                db, LogInput(version.path, version.role, may_convert, known_as), settings, draft
+            rows, reading = sources.read_table(
+                db, sources.open_source(version.path, settings, version.entry, known_as)
             )
+            pq.write_table(rows, draft)
+            read = LogFile(reading, _spend_days(rows) if version.role == "spend" else {})
         version.refuse_if_changed()
     file = InputFile(read.reading, read.days, version.name, version.role, version.content, target.name, True)
     write_json(target.with_suffix(".json"), file.to_json())

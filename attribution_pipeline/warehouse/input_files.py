@@ -9,12 +9,12 @@ from typing import Any, Self
 
 from attribution_pipeline.events.log_files import DayTotals, LogFile
 from attribution_pipeline.events.recency import Export
-from attribution_pipeline.sources.finding import Role
+from attribution_pipeline.settings.sources import Role
 from attribution_pipeline.sources.tables import Reading
 from attribution_pipeline.warehouse.atomic import read_json, write_json
 
 _FOLDER = Path("tables", "input_files")
-_SETS = ("events", "spend", "experiments")
+_SETS = ("events", "spend", "experiments", "lookups")
 
 
 @dataclass(frozen=True)
@@ -85,10 +85,12 @@ class InputRecord:
     experiments: FileSet = field(default_factory=FileSet)
     tests: Sequence[Mapping[str, Any]] = ()
     """The rows of those files. They are few, and which days they ran on decides what is stale."""
+    lookups: FileSet = field(default_factory=FileSet)
+    """The maps of identities and the rates."""
 
     @property
     def files(self) -> list[InputFile]:
-        return [*self.events.files, *self.spend.files, *self.experiments.files]
+        return [*self.events.files, *self.spend.files, *self.experiments.files, *self.lookups.files]
 
     def save(self, warehouse: Path) -> None:
         """The two files for the catalog's views go first, so that a record that is current has them too."""
@@ -110,7 +112,11 @@ class InputRecord:
         tests = [
             it | {side: date.fromisoformat(it[side]) for side in ("start", "end")} for it in saved["tests"]
         ]
-        return cls(**saved | {name: FileSet.from_json(saved[name]) for name in _SETS} | {"tests": tests})
+        return cls(
+            **saved
+            | {name: FileSet.from_json(saved[name]) for name in _SETS if name in saved}
+            | {"tests": tests}
+        )
 
     @staticmethod
     def exists(warehouse: Path) -> bool:

@@ -17,7 +17,7 @@ from attribution_pipeline.warehouse.atomic import read_json, replacing, write_js
 from attribution_pipeline.warehouse.input_files import FileSet, InputFile, InputRecord
 from attribution_pipeline.warehouse.store import Recipe, Store, with_columns
 
-FORMAT = 2
+FORMAT = 3
 
 
 def _from_format_1(store: Store) -> None:
@@ -31,13 +31,18 @@ def _from_format_1(store: Store) -> None:
     if not InputRecord.exists(store.root):
         InputRecord(_file_set(store, "raw_events"), _file_set(store, "channel_spend")).save(store.root)
     record = InputRecord.load(store.root)
-    for file in record.files:
-        _widen_cached_rows(store, file)
     _count_copies(store, record.events)
-    for name in store.tables:
-        store.conform(name)
+    _add_columns(store)
     _rename_refunds(store)
     _extend_dagster_settings(store)
+
+
+def _add_columns(store: Store) -> None:
+    for file in InputRecord.load(store.root).files:
+        if file.role != "experiments":  # No earlier version of these is kept, so they are all read again.
+            _widen_cached_rows(store, file)
+    for name in store.tables:
+        store.conform(name)
 
 
 def _note_kept_versions(store: Store) -> None:
@@ -69,7 +74,7 @@ def _widen_cached_rows(store: Store, file: InputFile) -> None:
     with replacing(path) as draft, pq.ParquetFile(path) as old, pq.ParquetWriter(draft, schema) as new:
         for batch in old.iter_batches(500_000):
             rows = pa.table(batch)
-            if file.role == "spend":
+            if file.role == "spend" and "names" not in rows.column_names:
                 rows = rows.append_column(
                     "names", [[[*it.values()] for it in rows.select(SPEND_KEYS[:4]).to_pylist()]]
                 )
@@ -115,4 +120,4 @@ def _extend_dagster_settings(store: Store) -> None:
             draft.write_text(f"{text}\n{ours[ours.index('# Lets Terminate') :]}", "utf-8")
 
 
-MIGRATIONS: dict[int, Callable[[Store], None]] = {1: _from_format_1}
+MIGRATIONS: dict[int, Callable[[Store], None]] = {1: _from_format_1, 2: _add_columns}

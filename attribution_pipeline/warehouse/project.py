@@ -17,14 +17,14 @@ from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.scratch import remove_abandoned
 from attribution_pipeline.core.window import Window
 from attribution_pipeline.settings import SETTINGS_FILE, Settings, load_settings
-from attribution_pipeline.sources.finding import ROLES
+from attribution_pipeline.settings.sources import ROLES
 from attribution_pipeline.warehouse.atomic import digest, read_json, write_json
 from attribution_pipeline.warehouse.catalog import sync_catalog
 from attribution_pipeline.warehouse.input_files import InputRecord
 from attribution_pipeline.warehouse.migrations import FORMAT, MIGRATIONS
 from attribution_pipeline.warehouse.store import Store
 
-READER_VERSION = 2
+READER_VERSION = 3
 """Raise it whenever the same files would give other rows. Every file is then read again."""
 _EARLIEST_START = date(2010, 1, 1)
 Say = Callable[[str], None]
@@ -75,9 +75,12 @@ class Project:
         settings = self.settings
         reading = settings.input.model_dump(mode="json", exclude={*ROLES, "keep_history"})
         return {
-            "input": reading | {"has_conversion_files": bool(settings.input.conversions)},
+            "input": reading | {"has_conversion_files": settings.has_source("conversions")},
             "columns": settings.columns.model_dump(mode="json", exclude_none=True),
             "channels.by": settings.channels.by,
+            "goals": {name: [*goal.events] for name, goal in settings.goals.items()},
+            "journeys.unit": settings.journeys.unit,
+            "report.segments": [*settings.report.segments],
         }
 
     @cached_property
@@ -99,7 +102,7 @@ class Project:
 
     @property
     def no_events(self) -> str:
-        patterns = ", ".join(self.settings.input.events)
+        patterns = ", ".join(name for it in self.settings.entries if it.kind == "events" for name in it.files)
         return f"There are no events in {patterns} under {self.folder}. Put exports there."
 
     def yesterday(self) -> date:

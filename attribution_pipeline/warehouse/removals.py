@@ -7,7 +7,7 @@ from attribution_pipeline.core.days import local_day
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.sql import Database, parquet_files, statement
 from attribution_pipeline.core.window import Window
-from attribution_pipeline.sources.finding import ROLES
+from attribution_pipeline.settings.sources import ROLES
 from attribution_pipeline.warehouse.file_cache import FileCache
 from attribution_pipeline.warehouse.input_files import InputFile, InputRecord
 

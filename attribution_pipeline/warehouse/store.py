@@ -8,15 +8,17 @@ import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, Self, TypedDict
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from attribution_pipeline.core.sql import parquet_files
+from attribution_pipeline.core.goal_column import GOAL, of_goal
+from attribution_pipeline.core.sql import literal, parquet_files
 from attribution_pipeline.warehouse.atomic import flush, read_json, write_json
 
 MANIFEST, _NO_ROWS = "manifest.json", "columns.parquet"
@@ -88,6 +90,13 @@ class Store:
     def __init__(self, root: Path, tables: Iterable[Table]) -> None:
         self.root, self.tables = root, {table.name: table for table in tables}
         self._manifests: dict[str, dict[date, Partition]] = {}
+        self._goal: str | None = None
+
+    def of_goal(self, goal: str | None) -> Self:
+        """The same store, but reading only one goal's rows of the tables that have goals."""
+        view = copy(self)
+        view._goal = goal
+        return view
 
     def folder(self, name: str) -> Path:
         return self.root / "tables" / name
@@ -116,11 +125,18 @@ class Store:
         return [self.folder(name) / _file_name(it) for day in days if (it := stored.get(day)) and it["rows"]]
 
     def relation(self, name: str, days: Iterable[date]) -> str:
-        return parquet_files(self.files(name, days) or [self.folder(name) / _NO_ROWS])
+        rows = parquet_files(self.files(name, days) or [self.folder(name) / _NO_ROWS])
+        return f"(FROM {rows} WHERE {GOAL.name} = {literal(goal)})" if (goal := self._goal_in(name)) else rows
 
     def read(self, name: str, days: Iterable[date], columns: list[str] | None = None) -> pa.Table:
-        parts = [pq.ParquetFile(file).read(columns) for file in self.files(name, days)]
-        return pa.concat_tables(parts) if parts else self.tables[name].schema.empty_table()
+        goal = self._goal_in(name)
+        read = columns and [*{*columns, GOAL.name}] if goal else columns
+        parts = [of_goal(pq.ParquetFile(file).read(read), goal) for file in self.files(name, days)]
+        rows = pa.concat_tables(parts) if parts else self.tables[name].schema.empty_table()
+        return rows.select(columns) if columns else rows
+
+    def _goal_in(self, name: str) -> str | None:
+        return self._goal if GOAL.name in self.tables[name].schema.names else None
 
     @contextmanager
     def update(self, name: str) -> Iterator[Update]:
@@ -174,8 +190,19 @@ class Store:
 
 
 def with_columns(rows: pa.Table, schema: pa.Schema) -> pa.Table:
-    columns = [rows[it.name] if it.name in rows.column_names else pa.nulls(len(rows)) for it in schema]
+    columns = [
+        _as_type(rows[it.name], it.type) if it.name in rows.column_names else pa.nulls(len(rows))
+        for it in schema
+    ]
     return pa.table(columns, schema.names).cast(schema)
+
+
+def _as_type(values: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | pa.Array:
+    """A column that now has a value for each goal was stored with that of the only one."""
+    if not pa.types.is_list(kind) or pa.types.is_nested(values.type) or pa.types.is_null(values.type):
+        return values
+    single = values.combine_chunks()
+    return pa.ListArray.from_arrays(pa.arange(0, len(single) + 1), single, mask=single.is_null())
 
 
 def _file_name(partition: Partition) -> str:

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from attribution_pipeline.core.errors import InputError
+from attribution_pipeline.settings.sources import Role, SourceEntry
 from attribution_pipeline.sources.file_names import hints_in
-from attribution_pipeline.sources.finding import ROLES, Role, find_inputs
+from attribution_pipeline.sources.finding import entries_for, find_inputs
 from attribution_pipeline.warehouse.atomic import digest, read_json, replacing, write_json
 from attribution_pipeline.warehouse.project import Project
 
@@ -18,16 +19,20 @@ from attribution_pipeline.warehouse.project import Project
 class Version:
     path: Path
     name: str
-    role: Role
+    entry: SourceEntry
     content: str
     """A hash of its bytes."""
     state: str | None = None
     """Changes whenever the file is written to. None for an earlier version that was kept."""
 
+    @property
+    def role(self) -> Role:
+        return self.entry.kind
+
     def key(self, project: Project) -> str:
         """Of its typed rows in the cache."""
         hints = hints_in(project.folder / self.name, project.settings.input)
-        return digest(self.content, self.role, hints, project.reading_key)
+        return digest(self.content, self.role, self.entry.options, hints, project.reading_key)
 
     def refuse_if_changed(self) -> None:
         if self.state and self.state != _state_of(self.path):
@@ -41,29 +46,29 @@ class PresentFiles:
 
     def __init__(self, project: Project) -> None:
         self._project, self._record = project, project.warehouse / "hashes.json"
-        patterns = {role: getattr(project.settings.input, role) for role in ROLES}
-        found = find_inputs(patterns, dict.fromkeys(ROLES, project.folder), outside=project.warehouse)
+        found = find_inputs(
+            [(it, project.folder) for it in project.settings.entries], outside=project.warehouse
+        )
         self.skipped = found.skipped
-        self.states = {(path, role): _state_of(path) for role in ROLES for path in found.files[role]}
+        self._files = found.files
+        self.states: dict[Path, str] = {it.data: _state_of(it.data) for it in found.files}
 
     @property
     def has_events(self) -> bool:
-        return any(role == "events" for _, role in self.states)
+        return any(it.entry.kind == "events" for it in self._files)
 
     def unhashed_bytes(self) -> int:
         known = read_json(self._record, {})
         return sum(
-            path.stat().st_size
-            for (path, _), it in self.states.items()
-            if f"{self._name(path)} {it}" not in known
+            path.stat().st_size for path, it in self.states.items() if f"{self._name(path)} {it}" not in known
         )
 
     def versions(self) -> list[Version]:
         """A file's hash is remembered for as long as it is not written to."""
         known, versions = read_json(self._record, {}), []
-        for (path, role), state in self.states.items():
-            name = self._name(path)
-            versions.append(Version(path, name, role, known.get(f"{name} {state}") or _hash(path), state))
+        for path, entry in self._files:
+            name, state = self._name(path), self.states[path]
+            versions.append(Version(path, name, entry, known.get(f"{name} {state}") or _hash(path), state))
         current = {f"{it.name} {it.state}": it.content for it in versions}
         if current != known and os.access(self._project.warehouse, os.W_OK):
             write_json(self._record, current)
@@ -83,20 +88,27 @@ class History:
     """A folder for each kept version, named by its hash, and beside it a note of its name and role."""
 
     def __init__(self, project: Project) -> None:
-        self._folder = project.warehouse / "history"
+        self._project, self._folder = project, project.warehouse / "history"
 
-    def version(self, name: str, role: Role, content: str) -> Version:
-        """Its path does not exist if it is from before history was kept."""
-        copies = (it for it in (self._folder / content).glob("*") if not it.name.startswith("draft-"))
-        return Version(next(copies, self._folder / content / Path(name).name), name, role, content)
+    def versions_of(self, name: str, role: Role, content: str) -> list[Version]:
+        """One for each way that the settings read it. Its path is gone if it predates the kept history."""
+        folder, path = self._project.folder, self._path(name, content)
+        return [
+            Version(path, name, it, content)
+            for it in entries_for(folder / name, role, self._project.settings.sources, folder)
+        ]
 
     def versions(self) -> list[Version]:
         """Also those of a refresh that was killed before it could record them."""
         notes = sorted(self._folder.glob("*.json"), key=lambda note: note.stat().st_mtime_ns)
-        return [it for note in notes if (it := self.version(**read_json(note))).path.exists()]
+        return [it for note in notes for it in self.versions_of(**read_json(note)) if it.path.exists()]
+
+    def _path(self, name: str, content: str) -> Path:
+        copies = (it for it in (self._folder / content).glob("*") if not it.name.startswith("draft-"))
+        return next(copies, self._folder / content / Path(name).name)
 
     def keep(self, version: Version) -> None:
-        if not (target := self.version(version.name, version.role, version.content).path).exists():
+        if not (target := self._path(version.name, version.content)).exists():
             note = {"name": version.name, "role": version.role, "content": version.content}
             write_json(self._folder / f"{version.content}.json", note)
             with replacing(target) as draft:

@@ -122,7 +122,10 @@ def test_a_late_file_rebuilds_only_what_reads_its_day(tmp_path):
     ("change", "assets"),
     [
         ({"model": {"order": 2}}, from_here_on("transition_counts")),
-        ({"model": {"half_life_days": 1}}, from_here_on("conversion_credit", "attribution_report")),
+        (
+            {"model": {"half_life_days": 1}},
+            from_here_on("conversion_credit", "daily_credit", "attribution_report"),
+        ),
         ({"journeys": {"lookback_days": 1}}, from_here_on("journeys", "time_to_event")),
         (
             {"channels": {"rules": [{"name": "Owned", "channel": "email"}]}},

@@ -5,8 +5,8 @@ import pyarrow as pa
 import pytest
 
 from attribution_pipeline.request import Request
+from attribution_pipeline.settings.sources import ROLES
 from attribution_pipeline.simulate import simulate
-from attribution_pipeline.sources.finding import ROLES
 
 
 @pytest.fixture(scope="session")
@@ -14,7 +14,7 @@ def find():
     def analysis(data, spend=None, first=None, last=None, **model):
         settings = {f"model.{name}": value for name, value in model.items()}
         inputs = dict.fromkeys(ROLES, ()) | {"events": [data], "spend": () if spend is None else [spend]}
-        return Request(inputs, None, settings, first, last).analysis(keep_journeys=False)
+        return Request(inputs, None, settings, first, last).results(keep_journeys=False).main
 
     return analysis
 

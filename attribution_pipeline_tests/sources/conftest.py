@@ -5,6 +5,7 @@ import pytest
 from attribution_pipeline import sources
 from attribution_pipeline.core.sql import connect
 from attribution_pipeline.settings import load_settings
+from attribution_pipeline.settings.sources import SourceEntry
 from attribution_pipeline.sources.tables import Reading
 
 
@@ -48,7 +49,7 @@ def read(db, tmp_path):
         settings = load_settings(
             overrides={key if isinstance(it, dict) else f"input.{key}": it for key, it in given.items()}
         )
-        source = sources.open_source(data, settings, role)
+        source = sources.open_source(data, settings, SourceEntry.plain(role))
         if source.is_path_table:
             table, reading = sources.read_paths(source)
             columns = (
@@ -59,7 +60,7 @@ def read(db, tmp_path):
             )
             rows = list(zip(*columns, strict=True))
         elif role == "spend":
-            table, reading = sources.read_spend(db, source)
+            table, reading = sources.read_table(db, source)
             rows = _filled(table.drop_columns(["names", "campaign_id"]))
         else:
             reading = sources.read_events(db, source, "events")

@@ -4,6 +4,7 @@ from attribution_pipeline.defs.assets.attribution_report import attribution_repo
 from attribution_pipeline.defs.assets.budget_plan import budget_plan
 from attribution_pipeline.defs.assets.channel_spend import channel_spend
 from attribution_pipeline.defs.assets.conversion_credit import conversion_credit
+from attribution_pipeline.defs.assets.daily_credit import daily_credit
 from attribution_pipeline.defs.assets.experiments import experiments
 from attribution_pipeline.defs.assets.incremental_effects import incremental_effects
 from attribution_pipeline.defs.assets.journeys import journeys
@@ -28,6 +29,7 @@ ASSETS = (
     removal_effects,
     time_to_event,
     conversion_credit,
+    daily_credit,
     experiments,
     incremental_effects,
     attribution_report,

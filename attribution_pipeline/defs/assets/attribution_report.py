@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from attribution_pipeline.analysis.credit import CREDIT_SCHEMA
 from attribution_pipeline.analysis.notes import coverage_notes
+from attribution_pipeline.analysis.segments import SEGMENT_CREDIT_SCHEMA
 from attribution_pipeline.defs.assets.channel_spend import channel_spend
 from attribution_pipeline.defs.assets.incremental_effects import incremental_effects
 from attribution_pipeline.defs.assets.journeys import journeys
@@ -18,8 +19,16 @@ from attribution_pipeline.pipeline.movements import credit_movement
 from attribution_pipeline.pipeline.partitions import SAME_DAY, WINDOW, WINDOWS
 from attribution_pipeline.pipeline.recipes import Recipes
 from attribution_pipeline.pipeline.stored import Stored, has_undated_spend
-from attribution_pipeline.pipeline.stored_analysis import StoredAnalysis, each_window
+from attribution_pipeline.pipeline.stored_analysis import StoredAnalysis
 from attribution_pipeline.report.inline import Link, credit_summary
+from attribution_pipeline.warehouse.store import Table
+
+SEGMENT_CREDIT = Table(
+    "segment_credit",
+    "One row per window, segment, model and channel. Each segment column's rows add up to the "
+    "window's totals.",
+    SEGMENT_CREDIT_SCHEMA,
+)
 
 
 def credit_adds_up(stored: Stored, last: date, rows: pa.Table) -> str | None:
@@ -37,13 +46,14 @@ def window_is_covered(recipes: Recipes) -> Iterator[str]:
 
 def describe_window(recipes: Recipes, last: date) -> dict[str, Any]:
     page = Link(f"{recipes.project.pages_url}/{last}")
-    return {"page": page} | credit_summary(recipes.store.read("attribution_report", [last]))
+    store = recipes.store.of_goal(recipes.settings.main_goal)
+    return {"page": page} | credit_summary(store.read("attribution_report", [last]))
 
 
 @asset(
     CREDIT_SCHEMA.append(pa.field("last_day_has_events", pa.bool_())),
     partitions=WINDOWS,
-    code_version=2,
+    code_version=3,
     deps=[
         Dep(removal_effects, SAME_DAY),
         Dep(paths, SAME_DAY),
@@ -54,21 +64,22 @@ def describe_window(recipes: Recipes, last: date) -> dict[str, Any]:
     ],
     settings=["model"],
     also_depends_on=lambda recipes, last: (
-        astuple(recipes.coverage(recipes.window(last))),
+        [astuple(recipes.coverage(recipes.window(last), goal)) for goal in recipes.settings.goal_names],
         has_undated_spend(recipes),
     ),
+    companions=[SEGMENT_CREDIT],
     checks=[RowCheck(credit_adds_up)],
     cautions=[Caution(window_is_covered)],
     describe=describe_window,
     movement=credit_movement,
+    is_per_goal=True,
 )
-def attribution_report(stored: Stored, ends: list[date]) -> Iterator[tuple[pa.Table]]:
+def attribution_report(stored: Stored, ends: list[date]) -> Iterator[tuple[pa.Table, pa.Table]]:
     """One row per window, model and channel: its credit. Windows overlap, so do not sum across them."""
 
-    def credit(analysis: StoredAnalysis) -> pa.Table:
-        has_events = stored.recipes.has_events_on(analysis.last)
-        return analysis.credit.append_column(
-            "last_day_has_events", pa.repeat(has_events, len(analysis.credit))
-        )
+    def credit(last: date) -> tuple[pa.Table, pa.Table]:
+        analysis = StoredAnalysis(stored, last)
+        has_events = pa.repeat(stored.recipes.has_events_on(last), len(analysis.credit))
+        return analysis.credit.append_column("last_day_has_events", has_events), analysis.segment_credit
 
-    return each_window(stored, ends, credit)
+    return stored.each(credit, ends)

@@ -22,7 +22,11 @@ from attribution_pipeline.report.plan_grid import plan_advice
 def describe_plan(recipes: Recipes, last: date) -> dict[str, Any]:
     if not recipes.settings.model.wants_timing:
         return {"advice": "There is no plan, since model.models leaves out incremental."}
-    plan = recipes.store.read("budget_plan", [last]).select(decisions.PLAN_SCHEMA.names)
+    plan = (
+        recipes.store.of_goal(recipes.settings.main_goal)
+        .read("budget_plan", [last])
+        .select(decisions.PLAN_SCHEMA.names)
+    )
     return {"advice": Markdown("\n\n".join(map(escape_markdown, plan_advice(without_urls(plan)))))}
 
 
@@ -34,6 +38,7 @@ def describe_plan(recipes: Recipes, last: date) -> dict[str, Any]:
     settings=["plan"],
     describe=describe_plan,
     preview=Preview(["channel", "spend", "proposed_spend", "evidence", "test_rank"]),
+    is_per_goal=True,
 )
 def budget_plan(stored: Stored, ends: list[date]) -> Iterator[tuple[pa.Table]]:
     """One row per window and channel with spend: the spend that the evidence supports, and how to test it."""

@@ -21,7 +21,7 @@ def touches_have_sources(recipes: Recipes) -> bool:
 @asset(
     spend.CHANNEL_SPEND_SCHEMA,
     partitions=SPEND_DAYS,
-    code_version=2,
+    code_version=3,
     reads_files=True,
     settings=["channels"],
     also_depends_on=lambda recipes, day: (
@@ -31,7 +31,7 @@ def touches_have_sources(recipes: Recipes) -> bool:
     preview=Preview(["channel"], ["spend"]),
 )
 def channel_spend(stored: Stored, days: list[date]) -> Iterator[tuple[pa.Table]]:
-    """One row per day, channel and platform, and per campaign where its touches decide the channel."""
+    """One row per day, channel, platform and campaign: its spend, in the report's currency."""
     recipes, rows = stored.recipes, spend.CHANNEL_SPEND_SCHEMA.empty_table()
     if recipes.inputs.spend.files:
         combined = pq.ParquetFile(FileCache(recipes.project).rows_of(recipes.inputs.spend)).read()

@@ -27,7 +27,7 @@ from attribution_pipeline.pipeline.stored import Stored
 )
 def experiments(stored: Stored, ends: list[date]) -> Iterator[tuple[pa.Table]]:
     """One row per lift test: its effect, its standard error and its spend."""
-    recipes, store = stored.recipes, stored.store
+    recipes, store = stored.recipes, stored.of_goal(stored.settings.goal_names[0]).store
     for last in ends:
         if tests := recipes.tests.get(last):
             counts = store.read("event_counts", telling_days(tests, recipes.event_days))

@@ -34,6 +34,7 @@ from attribution_pipeline.pipeline.stored_analysis import each_window
     ],
     also_depends_on=lambda recipes, last: (has_undated_spend(recipes), recipes.settings.model.wants_timing),
     preview=Preview(["channel", "conversions", "conversions_low", "conversions_high", "evidence"]),
+    is_per_goal=True,
 )
 def incremental_effects(stored: Stored, ends: list[date]) -> Iterator[tuple[pa.Table]]:
     """One row per window and channel with spend: what would be lost without it, by the logs and the tests."""

@@ -4,6 +4,7 @@ from datetime import date
 
 import pyarrow as pa
 
+from attribution_pipeline.core.goal_column import GOAL
 from attribution_pipeline.defs.assets.raw_events import raw_events
 from attribution_pipeline.events.screening import COUNTS_SCHEMA
 from attribution_pipeline.journeys.cutting import JOURNEYS_SCHEMA
@@ -16,16 +17,16 @@ from attribution_pipeline.warehouse.store import Table
 EVENT_COUNTS = Table(
     "event_counts",
     "One row per day, use made of an event, spelling of its channel, platform and campaign.",
-    COUNTS_SCHEMA,
+    COUNTS_SCHEMA.append(GOAL),
 )
 
 
 @asset(
     JOURNEYS_SCHEMA,
     partitions=JOURNEY_DAYS,
-    code_version=2,
+    code_version=3,
     deps=[Dep(raw_events, LOOKBACK)],
-    settings=["channels", "journeys"],
+    settings=["channels", "goals", "journeys"],
     also_depends_on=lambda recipes, day: astuple(recipes.traits),
     companions=[EVENT_COUNTS],
     preview=Preview(["outcome"], ["rows", "revenue"], EVENT_COUNTS.name),

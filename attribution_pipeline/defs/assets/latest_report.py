@@ -13,14 +13,14 @@ from attribution_pipeline.pipeline.asset import Dep, asset
 from attribution_pipeline.pipeline.partitions import SAME_DAY, WINDOWS_SO_FAR, latest_of
 from attribution_pipeline.pipeline.recipes import Recipes
 from attribution_pipeline.pipeline.stored import Stored
-from attribution_pipeline.pipeline.stored_analysis import StoredAnalysis
+from attribution_pipeline.pipeline.stored_analysis import stored_results
 from attribution_pipeline.report.exports import write_report
 from attribution_pipeline.report.inline import credit_charts
 from attribution_pipeline.warehouse import pages
 
 
 def describe_latest(recipes: Recipes, last: date) -> dict[str, Any]:
-    credit = recipes.store.read(attribution_report.name, [last])
+    credit = recipes.store.of_goal(recipes.settings.main_goal).read(attribution_report.name, [last])
     shown = describe_window(recipes, last)
     table = {name: shown[name] for name in ("credit", "page") if name in shown}
     return table | credit_charts(credit) | {"file": recipes.store.root / pages.LATEST}
@@ -44,6 +44,6 @@ def describe_latest(recipes: Recipes, last: date) -> dict[str, Any]:
 def latest_report(stored: Stored, ends: list[date]) -> Iterator[tuple[pa.Table]]:
     """The answer: one row, for the page and the exports of the newest window."""
     for last in ends:
-        pages.publish(stored.store, last, partial(write_report, StoredAnalysis(stored, last)))
+        pages.publish(stored.store, last, partial(write_report, stored_results(stored, last).main))
         pages.mark_latest(stored.store, last)
         yield (pa.table({"page": [pages.LATEST]}),)

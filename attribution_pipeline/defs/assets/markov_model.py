@@ -27,6 +27,7 @@ def rows_sum_to_one(stored: Stored, last: date, rows: pa.Table) -> str | None:
     deps=[Dep(transition_counts, SAME_DAY)],
     checks=[RowCheck(rows_sum_to_one)],
     preview=Preview(["from_state", "to_state"], ["visits", "probability"]),
+    is_per_goal=True,
 )
 def markov_model(stored: Stored, ends: list[date]) -> Iterator[tuple[pa.Table]]:
     """One row per window and move between two states, with its probability."""

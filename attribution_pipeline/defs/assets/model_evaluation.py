@@ -17,6 +17,7 @@ from attribution_pipeline.pipeline.stored_analysis import each_window
     code_version=1,
     deps=[Dep(paths, SAME_DAY)],
     preview=Preview(["model", "order", "states", "log_loss", "roc_auc", "top_decile_lift", "chosen"]),
+    is_per_goal=True,
 )
 def model_evaluation(stored: Stored, ends: list[date]) -> Iterator[tuple[pa.Table]]:
     """One row per window and Markov order or baseline: how well it predicts held-out journeys."""

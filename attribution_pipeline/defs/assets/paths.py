@@ -18,16 +18,19 @@ CHANNELS = Table(
 
 
 @asset(
-    {"path": pa.large_string(), "user_group": pa.int8()} | dict.fromkeys(MEASURES, pa.float64()),
+    {"path": pa.large_string(), "user_group": pa.int8()}
+    | dict.fromkeys(MEASURES, pa.float64())
+    | {"segments": pa.string()},
     partitions=WINDOWS,
     code_version=1,
     deps=[Dep(journeys, WINDOW)],
     settings=["schedule.window_days"],
     companions=[CHANNELS],
     preview=Preview(["path"], MEASURES),
+    is_per_goal=True,
 )
 def paths(stored: Stored, ends: list[date]) -> Iterator[tuple[pa.Table, pa.Table]]:
-    """One row per window, path and group of users, with its conversions, revenue and non-conversions."""
+    """One row per window, path, group of users and segment, with its outcomes and revenue."""
     # The touches of earlier days are on these paths too, and so have a say in how a channel is spelled.
     stored.refuse(
         {journeys: stored.recipes.stale(journeys, journeys.partitions.wanted(stored.recipes, ends))}

@@ -4,7 +4,7 @@ from datetime import date
 import pyarrow as pa
 
 from attribution_pipeline.events.copies import COPIES_SCHEMA
-from attribution_pipeline.events.log import LOG_SCHEMA
+from attribution_pipeline.events.log import LOG_SCHEMA, SPENT_COLUMNS
 from attribution_pipeline.pipeline.asset import Caution, Preview, asset
 from attribution_pipeline.pipeline.day_rows import events_by_day
 from attribution_pipeline.pipeline.partitions import EVENT_DAYS
@@ -29,16 +29,16 @@ def every_day_is_reported(recipes: Recipes) -> Iterator[str]:
 
 
 @asset(
-    pa.schema([("day", pa.date32()), *(column for column in LOG_SCHEMA if column.name != "email")]),
+    pa.schema([("day", pa.date32()), *(column for column in LOG_SCHEMA if column.name not in SPENT_COLUMNS)]),
     partitions=EVENT_DAYS,
-    code_version=2,
+    code_version=3,
     reads_files=True,
     also_depends_on=lambda recipes, day: recipes.inputs.events.digests.get(day),
     companions=[
         Table("copied_rows", "One row per day: the rows that another file holds too.", COPIES_SCHEMA)
     ],
     cautions=[Caution(every_row_is_read), Caution(every_day_is_reported)],
-    preview=Preview(["is_conversion", "left_out"], ["revenue"]),
+    preview=Preview(["is_conversion", "goal_event"], ["revenue"]),
 )
 def raw_events(stored: Stored, days: list[date]) -> Iterator[tuple[pa.Table, pa.Table]]:
     """One row per event in the input files, typed. A row that several files hold is there once."""

@@ -24,6 +24,7 @@ def named_effects(analysis: StoredAnalysis) -> pa.Table:
     deps=[Dep(markov_model, SAME_DAY)],
     settings=["model.models"],
     preview=Preview(["model", "channel"], ["removal_effect", "revenue_removal_effect"]),
+    is_per_goal=True,
 )
 def removal_effects(stored: Stored, ends: list[date]) -> Iterator[tuple[pa.Table]]:
     """One row per window, removal model and channel: the part of conversions and revenue lost without it."""

@@ -16,10 +16,11 @@ from attribution_pipeline.pipeline.stored import Stored
     partitions=WINDOWS,
     code_version=2,
     deps=[Dep(raw_events, WINDOW_AND_LOOKBACK, when=lambda settings: settings.model.wants_timing)],
-    settings=["channels", "journeys", "schedule.window_days", "model.intervals"],
+    settings=["channels", "goals", "journeys", "schedule.window_days", "model.intervals"],
     also_depends_on=lambda recipes, day: astuple(recipes.traits),
     preview=Preview(["channel_key", "delay_days", "declined"], ["conversions", "revenue"]),
     is_heavy=True,
+    is_per_goal=True,
 )
 def time_to_event(stored: Stored, ends: list[date]) -> Iterator[tuple[pa.Table]]:
     """One row per window and channel: the conversions that timing suggests would be lost without it."""

@@ -36,6 +36,7 @@ def flow_in_equals_flow_out(stored: Stored, last: date, rows: pa.Table) -> str |
     settings=["model.order"],
     checks=[RowCheck(flow_in_equals_flow_out)],
     preview=Preview(["from_state", "to_state"], ["journeys"]),
+    is_per_goal=True,
 )
 def transition_counts(stored: Stored, ends: list[date]) -> Iterator[tuple[pa.Table]]:
     """One row per window and move between two states, with the number of times that journeys made it."""

@@ -94,9 +94,16 @@ def flatten(sheet: Sheet) -> dict[str, Column]:
         ),
         "revenue": _revenue(named, value("value").sql),
         "currency": value("currency"),
+        "dollars": _dollars(named),
         "conversion_id": value("transaction_id", "ecommerce.transaction_id"),
     }
     return {role: column for role, column in roles.items() if column}
+
+
+def _dollars(named: dict[str, Column]) -> Column | None:
+    fields = ("ecommerce.purchase_revenue_in_usd", "ecommerce.refund_value_in_usd", "event_value_in_usd")
+    amounts = [f"nullif(try_cast({named[it].sql} AS DOUBLE), 0)" for it in fields if it in named]
+    return Column("", f"abs(coalesce({', '.join(amounts)}))", "float") if amounts else None
 
 
 def _revenue(named: dict[str, Column], value: str) -> Column:

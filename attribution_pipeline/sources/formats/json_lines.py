@@ -55,7 +55,7 @@ class JsonLines(Sheet):
             for objects in self._objects(db, lambda *_: None):
                 query = f"SELECT DISTINCT json_structure({self._json()}) FROM {objects}"
                 for (found,) in db.execute(query).fetchall():
-                    keys += _merge(self.structure, json.loads(found), clashes)
+                    keys += merge_keys(self.structure, json.loads(found), clashes)
                     if keys > MAX_KEYS:
                         raise InputError(
                             f"{self.file.path.name} has more keys than the limit of {MAX_KEYS:,}, "
@@ -121,7 +121,7 @@ class JsonLines(Sheet):
                 skip(number, line.strip(), "is not one whole JSON object")
 
 
-def _merge(structure: dict[str, Any], found: object, clashes: set[str], depth: int = 1) -> int:
+def merge_keys(structure: dict[str, Any], found: object, clashes: set[str], depth: int = 1) -> int:
     """Add one record's keys and count the new ones. Values are read as text, and lists as lists of text."""
     if depth > MAX_DEPTH:
         raise RecursionError
@@ -134,7 +134,7 @@ def _merge(structure: dict[str, Any], found: object, clashes: set[str], depth: i
         added += key not in structure
         if isinstance(value, dict) and value:
             structure[key] = structure[key] if isinstance(structure.get(key), dict) else {}
-            added += _merge(structure[key], value, clashes, depth + 1)
+            added += merge_keys(structure[key], value, clashes, depth + 1)
         elif isinstance(value, list):
             structure[key] = ["VARCHAR"]
         else:

@@ -15,6 +15,7 @@ _FIGURE = re.compile(r"(?i)\W*([a-z]{3} )?\d[\d\W]*( [a-z]{3})?|\W+|n/?a|nan|nul
 Kind = Literal["text", "integer", "float", "boolean", "date", "local time", "instant", "list"]
 Skip = Callable[[int, str, str], None]
 """Takes the line, text and problem of a row that cannot be cut into cells."""
+Scan = Callable[[Database, Skip], Iterator[str]]
 
 
 @dataclass(frozen=True)

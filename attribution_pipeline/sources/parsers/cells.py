@@ -1,5 +1,6 @@
 """Text, ids and flags, and what all parsers have in common."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
@@ -76,6 +77,15 @@ def spelled(sql: str, words: Iterable[str]) -> str:
     """Whether the text is one of the words, in any case and with any spacing."""
     bare = ["".join(word.lower().replace("_", " ").replace("-", " ").split()) for word in words]
     return among(f"replace(replace(replace(lower({sql}), ' ', ''), '_', ''), '-', '')", bare)
+
+
+def fits(sql: str, patterns: Iterable[str]) -> str:
+    """Whether the whole text matches a pattern, in any case and with any spacing. `*` is any text."""
+    choices = "|".join(
+        r"[\s\pZ]+".join(re.escape(word).replace(r"\*", ".*") for word in pattern.split())
+        for pattern in patterns
+    )
+    return f"regexp_full_match(nfc_normalize({sql}), nfc_normalize({literal(choices)}), 'i')"
 
 
 def squeezed(sql: str) -> str:

@@ -9,8 +9,8 @@ from attribution_pipeline.sources.formats.sheet import Column
 from attribution_pipeline.sources.parsers.cells import Flags
 
 MAX_AMOUNT = 1e15
-_CURRENCY = r"[A-Z]{0,3}\$|[€£¥￥₹₩₽₺₪฿₫₱]|[A-Z]{3}|zł|Kč|kr\.?|Rs\.?|Rp|Ft|円|元"
-_CODES = {"€": "EUR", "£": "GBP", "₹": "INR", "US$": "USD", "R$": "BRL", "A$": "AUD", "CA$": "CAD"}
+CURRENCY = r"[A-Z]{0,3}\$|[€£¥￥₹₩₽₺₪฿₫₱]|[A-Z]{3}|zł|Kč|kr\.?|Rs\.?|Rp|Ft|円|元"
+CODES = {"€": "EUR", "£": "GBP", "₹": "INR", "US$": "USD", "R$": "BRL", "A$": "AUD", "CA$": "CAD"}
 _SPACE = "[ \u00a0\u2009\u202f'’]"
 _EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _SURE_POINT = re.compile(r"\d+\.(\d\d?|\d{4,})|0\.\d+")
@@ -21,7 +21,7 @@ def _pattern(mark: str) -> str:
     group = "," if mark == "." else "."
     grouped = rf"[1-9]\d{{0,2}}(({_SPACE}\d{{3}})+|([{group}]\d{{3}})+|(,\d\d)+[{group}]\d{{3}})"
     digits = rf"(({grouped}|\d+)([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)?"
-    sign = f"({_SPACE}*({_CURRENCY}){_SPACE}*)?"
+    sign = f"({_SPACE}*({CURRENCY}){_SPACE}*)?"
     return rf"{sign}[-+−]?{sign}{digits}{sign}|{sign}(\({sign}{digits}{sign}\)|{digits}-)"
 
 
@@ -58,8 +58,8 @@ class Numbers:
         with_point, with_comma = (
             {it for (it,) in shapes if re.fullmatch(_pattern(mark), it)} for mark in ".,"
         )
-        signs = {sign for text in with_point | with_comma for sign in re.findall(_CURRENCY, text)}
-        self.currencies |= {_CODES.get(sign, sign) for sign in signs}
+        signs = {sign for text in with_point | with_comma for sign in re.findall(CURRENCY, text)}
+        self.currencies |= {CODES.get(sign, sign) for sign in signs}
         if self.mark is None:
             fractions = db.execute(f"SELECT min(value)::VARCHAR FROM {read} WHERE value % 1 <> 0").fetchall()
             point = self.point_example or fractions[0][0] or min(with_point - with_comma, default=None)
@@ -85,7 +85,7 @@ class Numbers:
 
     def careful(self, text: str) -> str:
         mark = self.mark or "."
-        bare = f"regexp_replace({text}, {literal(_CURRENCY)}, '', 'g')"
+        bare = f"regexp_replace({text}, {literal(CURRENCY)}, '', 'g')"
         digits = f"regexp_replace({bare}, '^[^0-9{mark}]+|[^0-9eE+{mark}-]|-$', '', 'g')"
         number = f"try_cast(replace({digits}, ',', '.') AS DOUBLE)"
         sign = f"if(regexp_matches({text}, '^[^0-9]*[-−(]|-$'), -1, 1)"

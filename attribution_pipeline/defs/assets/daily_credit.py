@@ -1,0 +1,49 @@
+from collections.abc import Iterator
+from datetime import date
+from functools import partial
+from itertools import groupby
+
+import pyarrow as pa
+
+from attribution_pipeline.analysis.daily import DAILY_SCHEMA
+from attribution_pipeline.analysis.evidence import within
+from attribution_pipeline.core.window import Window
+from attribution_pipeline.defs.assets.channel_spend import channel_spend
+from attribution_pipeline.defs.assets.journeys import journeys
+from attribution_pipeline.defs.assets.removal_effects import removal_effects
+from attribution_pipeline.pipeline.asset import Dep, Preview, asset
+from attribution_pipeline.pipeline.partitions import (
+    EVERY_DAY_WITH_ROWS,
+    NEWEST_WINDOW,
+    SAME_DAY,
+    days_of_splitting_window,
+    splitting_window,
+)
+from attribution_pipeline.pipeline.stored import Stored
+from attribution_pipeline.pipeline.stored_analysis import StoredAnalysis, analysis_of_days
+
+
+@asset(
+    DAILY_SCHEMA,
+    partitions=EVERY_DAY_WITH_ROWS,
+    code_version=1,
+    deps=[
+        Dep(journeys, days_of_splitting_window(removal_effects)),
+        Dep(channel_spend, SAME_DAY),
+        Dep(removal_effects, NEWEST_WINDOW),
+    ],
+    settings=["model"],
+    preview=Preview(["model"], ["conversions", "revenue", "spend"]),
+    is_per_goal=True,
+)
+def daily_credit(stored: Stored, days: list[date]) -> Iterator[tuple[pa.Table]]:
+    """One row per day, model, channel and campaign, with spend. Within a goal and model, sum it any way."""
+    for window, alike in groupby(days, partial(splitting_window, stored.recipes, removal_effects)):
+        own = [*alike]
+        if stored.has(removal_effects.name, window.last):
+            rows = StoredAnalysis(stored, window.last).daily_credit_on(Window(own[0], own[-1]))
+        else:
+            rows = analysis_of_days(stored, window, with_timing=False).daily_credit_on(
+                Window(own[0], own[-1])
+            )
+        yield from ((within(rows, Window(day, day)),) for day in own)

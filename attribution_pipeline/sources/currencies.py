@@ -1,0 +1,54 @@
+"""Which currency a file's amounts are in."""
+
+from collections.abc import Collection, Iterable
+
+from attribution_pipeline.core.sql import literal
+from attribution_pipeline.sources.column_names import currency_in
+from attribution_pipeline.sources.parsers.numbers import CODES, CURRENCY, Numbers
+from attribution_pipeline.sources.tables import Reading
+from attribution_pipeline.sources.typed_rows import Loader
+
+_MOST_CURRENCIES = 200
+SHARED_SIGNS = {
+    "$": {"USD", "CAD", "AUD", "NZD", "SGD", "HKD", "TWD", "MXN", "ARS", "CLP", "COP", "BRL"},
+    "¥": {"JPY", "CNY"},
+    "KR": {"SEK", "NOK", "DKK", "ISK"},
+}
+
+
+def note_currencies(loader: Loader, amount: str, where: str = "true") -> None:
+    """The amount's header says which, else the currency column and the signs in the cells.
+
+    The reading gets them all. The table keeps a column `currency` only if there are several.
+    """
+    field = loader.fields[amount]
+    if named := currency_in(field.column.name):
+        loader.reading.currencies = [named]
+    else:
+        cells = ["currency"] * ("currency" in loader.columns)
+        if isinstance(field.parser, Numbers) and field.parser.currencies:
+            cells.append(f"nullif(regexp_extract({amount}_text, {literal(CURRENCY)}), '')")
+        if cells:
+            code = as_code(f"coalesce({', '.join(cells)})")
+            loader.add("currency", f"CASE WHEN {amount} IS NOT NULL THEN {code} END")
+            found = f"list(DISTINCT currency ORDER BY currency)[:{_MOST_CURRENCIES}]"
+            (codes,) = loader.one(found, f"currency IS NOT NULL AND {amount} <> 0 AND {where}")
+            loader.reading.currencies = codes or []
+    if "currency" in loader.columns and len(loader.reading.currencies) < 2:
+        loader.drop(["currency"])
+
+
+def as_code(sql: str) -> str:
+    """SQL for a currency's code, from that or from its sign."""
+    cases = " ".join(f"WHEN {literal(sign)} THEN '{code}'" for sign, code in CODES.items())
+    return f"CASE {sql} {cases} ELSE upper(rtrim({sql}, '.')) END"
+
+
+def different(currencies: Collection[str]) -> list[str]:
+    """A sign that several currencies share is not another one beside any of them."""
+    return sorted(it for it in {*currencies} if not SHARED_SIGNS.get(it, set()).intersection(currencies))
+
+
+def need_ga4s_dollars(readings: Iterable[Reading]) -> bool:
+    """Whether GA4's purchases are in several currencies, so that only its own dollar amounts add up."""
+    return len(different([code for it in readings if "dollars" in it.columns for code in it.currencies])) > 1

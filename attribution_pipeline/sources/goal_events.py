@@ -1,0 +1,51 @@
+"""Which of the goals' events each conversion is."""
+
+import re
+
+from attribution_pipeline.core.sql import literal
+from attribution_pipeline.sources import statuses
+from attribution_pipeline.sources.column_names import plain
+from attribution_pipeline.sources.event_names import EventNames
+from attribution_pipeline.sources.parsers.cells import among, spelled
+from attribution_pipeline.sources.platforms import words_for
+from attribution_pipeline.sources.tables import REFUND
+from attribution_pipeline.sources.typed_rows import Loader
+
+
+def mark_goal_events(loader: Loader, events: EventNames) -> None:
+    """Adds `goal_event`."""
+    if events.decide_conversions:
+        found = events.meaning("conversion")
+        cases = [f"WHEN {spelled('event', [it])} THEN {literal(it)}" for it in _goals_events(loader)]
+        event = f"CASE WHEN {among('event', found)} THEN CASE {' '.join(cases)} END END"
+    else:
+        signs = {"revenue": "revenue < 0", "order_status": f"order_status = '{REFUND}'"}
+        is_refund = " OR ".join([sign for name, sign in signs.items() if name in loader.columns] or ["false"])
+        is_own = f"is_conversion AND ({is_refund}) IS NOT TRUE"
+        name = _of_unnamed_rows(loader) if loader.one(f"count_if({is_own})")[0] else None
+        event = f"CASE WHEN {is_own} THEN {literal(name)}::VARCHAR END"
+    loader.add("goal_event", event)
+    (found,) = loader.one("list(DISTINCT goal_event ORDER BY goal_event)", "goal_event IS NOT NULL")
+    loader.reading.goal_events = found or []
+
+
+def _goals_events(loader: Loader) -> tuple[str, ...]:
+    return loader.source.settings.conversion_events or ()
+
+
+def _of_unnamed_rows(loader: Loader) -> str:
+    """An order with no event is the goals' usual word for a sale, and a deal their word for won."""
+    source, names = loader.source, _goals_events(loader)
+    if statuses.lists_deals(source, loader.roles):
+        fitting = [it for it in names if re.search(statuses.WON, it)]
+    else:
+        fitting = [it for it in names if re.fullmatch(words_for("conversion"), plain(it))]
+    fitting = fitting or [*names[:1]] * (len(source.settings.goals) == 1)
+    goals = {tuple(it in goal.events for goal in source.settings.goals.values()) for it in fitting}
+    if len(goals) != 1:
+        raise source.error(
+            "its conversions have no event, so nothing says which goal they are",
+            f'Give the file a [[sources]] entry with set = {{ event = "{names[-1]}" }}, or with the column, '
+            'as in columns = { event = "NAME" }.',
+        )
+    return fitting[0]
