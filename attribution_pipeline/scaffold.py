@@ -47,7 +47,7 @@ def create_project(
     hints: dict[str, str] = {}
     days = _SAMPLE_DAYS if sample else None
     if inputs["events"]:
-        days, hints, remarks = _inspect(inputs, settings)
+        days, hints, remarks = _inspect(inputs, settings, folder)
         yield f"Found events from {days}, with {', '.join(f'{k[8:]} = {v}' for k, v in hints.items())}."
         yield from remarks
     chosen |= {"input.timezone": settings.input.timezone, "schedule.start": _start(days, settings)}
@@ -80,9 +80,10 @@ def _pattern(name: str, folder: Path) -> str:
 
 
 def _inspect(
-    inputs: Mapping[Role, Sequence[str]], settings: Settings
+    inputs: Mapping[Role, Sequence[str]], settings: Settings, folder: Path
 ) -> tuple[Window, dict[str, str], list[str]]:
-    found = find_inputs([(SourceEntry.plain(role, *inputs[role]), Path.cwd()) for role in ROLES]).files
+    given = [(SourceEntry.plain(role, *inputs[role]), Path.cwd()) for role in ROLES]
+    found = find_inputs([*given, *((it, folder) for it in settings.sources)]).files
     if not any(it.entry.kind == "events" for it in found):
         raise InputError(
             f"No data file matches {', '.join(inputs['events'])}. Check the name and the folder."

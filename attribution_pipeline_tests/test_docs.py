@@ -29,7 +29,7 @@ def test_generated_tables_are_current_and_links_lead_somewhere(page):
     "page", [it for it in PAGES if BLOCK.search(text_of(it))], ids=lambda page: page.name
 )
 def test_examples_run(page, tmp_path, monkeypatch):
-    """In order, from a folder that holds events.csv and spend.csv."""
+    """In order, from a folder that holds events.csv and spend.csv. Settings that name a file are saved."""
     monkeypatch.chdir(tmp_path)
     simulate(users=1000, days=32).write(tmp_path)
     names = {}
@@ -38,6 +38,8 @@ def test_examples_run(page, tmp_path, monkeypatch):
             exec(code, names)
         elif language == "toml":
             Settings.model_validate(tomllib.loads(code))
+            if file := re.match(r"# (\S+\.toml)\n", code):
+                (tmp_path / file[1]).write_text(code, encoding="utf-8")
         else:
             for program, *arguments in (shlex.split(line, comments=True) for line in code.splitlines()):
                 assert program == "attribution"

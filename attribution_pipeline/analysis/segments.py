@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -28,8 +29,8 @@ FEWEST_CONVERSIONS = 50
 _NAMED = 5
 
 
-def split(evidence: Evidence, column: str) -> dict[str, Evidence]:
-    """By value, most conversions first. Values that differ only in case or spacing are one segment."""
+def split(evidence: Evidence, column: str) -> list[Callable[[], Evidence]]:
+    """What makes each value's part, most conversions first. Case and spacing do not tell values apart."""
     paths, spend = evidence.paths, _spend_by_value(evidence.spend, column)
     segment = np.zeros(0, int) if paths.shares.segment is None else paths.shares.segment
     written = [_value(it, column) or NO_SEGMENT for it in paths.segments]
@@ -37,27 +38,26 @@ def split(evidence: Evidence, column: str) -> dict[str, Evidence]:
     names = usual_spellings([*zip(written, journeys, strict=True), *((it, 0) for it in spend)])
     code_of = {key: code for code, key in enumerate(names)}
     code = np.array([code_of[channel_key(it)] for it in written], np.int16)
-    by_code = np.argsort(code[segment], kind="stable")
-    entries = np.split(by_code, np.cumsum(np.bincount(code[segment], minlength=len(names)))[:-1])
+    of_entry = code[segment]
     conversions = cast(pa.Table, evidence.conversions)
     converted = code[
         pc.index_in(conversions["segments"], pa.array(paths.segments, pa.string())).to_numpy().astype(int)
     ]
-    parts = {
-        name: replace(
+
+    def part(number: int, key: str) -> Evidence:
+        return replace(
             evidence,
-            paths=paths.of_entries(entries[number]),
+            paths=paths.of_entries(np.flatnonzero(of_entry == number)),
             conversions=conversions.filter(converted == number),
             spend=_own_spend(evidence.spend, spend, column, key),
             timing=None,
             tests=None,
-            segment=(column, name),
+            segment=(column, names[key]),
         )
-        for number, (key, name) in enumerate(names.items())
-    }
-    return dict(
-        sorted(parts.items(), key=lambda it: (it[0] == NO_SEGMENT, -it[1].paths.conversions.sum(), it[0]))
-    )
+
+    sizes = np.bincount(converted, minlength=len(names))
+    ranked = sorted(code_of, key=lambda key: (key == NO_SEGMENT, -sizes[code_of[key]], key))
+    return [partial(part, code_of[key], key) for key in ranked]
 
 
 def _value(segments: str | None, column: str) -> str | None:

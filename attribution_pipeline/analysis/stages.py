@@ -1,8 +1,8 @@
 """Every model on one window. Each stage runs when it is first needed."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from operator import attrgetter
 from typing import Self, cast
 
 import numpy as np
@@ -113,21 +113,18 @@ class Analysis:
     def segments(self) -> "dict[str, dict[str, Analysis]]":
         """For each segment column, an analysis of each value's journeys."""
         columns = () if self.evidence.segment else self.settings.report.segments
-        found = {
-            column: {
-                value: Analysis(it, self.settings)
-                for value, it in segments.split(self.evidence, column).items()
-            }
-            for column in columns
-        }
-        # Whoever asks for the segments wants their credit, and they can be worked side by side.
-        list(
-            in_threads(
-                attrgetter("credit"),
-                (it for own in found.values() for it in own.values()),
-                self.settings.compute.side_by_side,
-            )
-        )
+        parts = [part for column in columns for part in segments.split(self.evidence, column)]
+
+        def credited(part: Callable[[], Evidence]) -> Analysis:
+            analysis = Analysis(part(), self.settings)
+            _ = analysis.credit
+            vars(analysis).pop("walks", None)  # It is by far the largest stage, and can be made again.
+            return analysis
+
+        found: dict[str, dict[str, Analysis]] = {column: {} for column in columns}
+        for analysis in in_threads(credited, parts, self.settings.compute.side_by_side):
+            column, value = cast(tuple[str, str], analysis.evidence.segment)
+            found[column][value] = analysis
         return found
 
     @property

@@ -23,16 +23,33 @@ _WORLDS = "\b\nWorlds:\n" + "\n".join(f"  {name:15}{world.description}" for name
 )
 @click.option("--seed", type=click.IntRange(0), default=0, help="The same seed gives the same files.")
 @click.option("--format", "kind", type=click.Choice(["csv", "parquet"]), default="csv", help="Of the files.")
+@click.option(
+    "--exports",
+    type=click.Choice(["joined", "shop", "b2b"]),
+    default="joined",
+    help="One joined log, or a shop's or a B2B company's separate files.",
+)
 def simulate(
-    out: Path, world: str, users: int, days: int, start: datetime, seed: int, kind: Literal["csv", "parquet"]
+    out: Path,
+    world: str,
+    users: int,
+    days: int,
+    start: datetime,
+    seed: int,
+    kind: Literal["csv", "parquet"],
+    exports: str,
 ) -> None:
     """Write simulated events and spend, and each channel's true effect, to the folder OUT."""
+    from numpy.random import default_rng
+
     from attribution_pipeline.core.errors import InputError
     from attribution_pipeline.simulate import exported
+    from attribution_pipeline.simulate.businesses import BUSINESSES
 
-    names = [f"{name}.{kind}" for name in ("events", "spend", "truth")]
+    market = exported.simulate(world, users, days, start.date(), seed)
+    tables = BUSINESSES[exports](market, default_rng([seed, 1]))
+    names = [f"{name}.{kind}" for name in tables]
     if taken := [name for name in names if (out / name).exists()]:
         raise InputError(f"{out / taken[0]} already exists. Remove it, or choose another folder.")
-    simulation = exported.simulate(world, users, days, start.date(), seed)
-    simulation.write(out, kind)
-    click.echo(f"Wrote {', '.join(names)} to {out}: {len(simulation.events):,} simulated events.", err=True)
+    exported.write_tables(tables, out, kind)
+    click.echo(f"Wrote {', '.join(names)} to {out}: {len(market.events):,} simulated events.", err=True)

@@ -24,10 +24,13 @@ def offsets_of(lengths: Ints | Bools) -> Ints:
 
 def spans(starts: Ints, lengths: Ints) -> Ints:
     """The runs `start, start + 1, ...` of the given lengths, end to end."""
+    if not lengths.all():
+        starts, lengths = starts[lengths > 0], lengths[lengths > 0]
+    # A running sum of steps, since `np.repeat` is slow on short runs and keeps other threads waiting.
     offsets = offsets_of(lengths)
-    positions = np.repeat(starts - offsets[:-1], lengths)
-    positions += np.arange(offsets[-1])
-    return positions
+    steps = np.ones(offsets[-1], np.int64)
+    steps[offsets[:-1]] = starts - np.append(0, (starts + lengths - 1)[:-1])
+    return np.cumsum(steps, out=steps)
 
 
 @dataclass(frozen=True)

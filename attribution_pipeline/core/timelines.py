@@ -29,7 +29,7 @@ class Timelines:
     revenue: Floats
     channels: Sequence[str]
 
-    def where(self, entries: Ints | Bools) -> Self:
+    def where(self, entries: Ints | Bools | slice) -> Self:
         columns = (self.user, self.group, self.time, self.channel)
         user, group, time, channel = (column[entries] for column in columns)
         return type(self)(

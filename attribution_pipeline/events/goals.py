@@ -15,9 +15,24 @@ def is_of_goal(goal: GoalName, settings: Settings) -> str:
     """SQL for whether a row that is marked as a conversion is one of the goal's."""
     if goal is None:
         return "true"
+    return f"(goal_event IS NULL OR {among('goal_event', _events_of(goal, settings))})"
+
+
+def _events_of(goal: str, settings: Settings) -> list[str]:
+    """In every spelling that the goals have for them."""
     own = {*map(plain, settings.goals[goal].events)}
-    events = [it for it in settings.conversion_events or () if plain(it) in own]
-    return f"(goal_event IS NULL OR {among('goal_event', events)})"
+    return [it for it in settings.conversion_events or () if plain(it) in own]
+
+
+def supplying_files(files: Sequence[LogFile], goal: GoalName, settings: Settings) -> Sequence[LogFile]:
+    """The goal's order lists, or else the logs. Their days with conversions are the goal's."""
+    if goal is None:
+        return files
+    events = {*_events_of(goal, settings)}
+    lists = [
+        it for it in files if it.reading.role == "conversions" and events.intersection(it.reading.goal_events)
+    ]
+    return lists or [it for it in files if it.reading.role == "events"]
 
 
 def listed_events(files: Sequence[LogFile]) -> list[str]:

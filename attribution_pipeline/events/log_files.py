@@ -87,10 +87,11 @@ class DataDays(NamedTuple):
     sales: Counter[date]
 
     @classmethod
-    def of(cls, files: Sequence[LogFile]) -> Self:
+    def of(cls, files: Sequence[LogFile], selling: Sequence[LogFile]) -> Self:
+        """`selling` are the files that supply the conversions."""
         logs = [file for file in files if file.reading.has_touches] or files
         sales = Counter[date]()
-        for file in files:
+        for file in selling:
             sales.update({day: totals.sales for day, totals in file.days.items() if totals.sales})
         return cls(sorted({day for file in logs for day in file.active_days}), sales)
 

@@ -7,7 +7,6 @@ COPY = "also in another file"
 NETTED_REFUND, STRAY_REFUND = "refund of a known order", "refund with no known order"
 LINE_ITEM, REPEATED_ORDER = "further line of an order", "repeated conversion id"
 ANOTHER_GOAL = "of another goal"
-"""Such a row is no conversion here, and counts as any other row would."""
 TAKEN_OFF = "refunds taken off orders"
 """This has only revenue: the rows are the orders' own, and are used."""
 
@@ -22,4 +21,5 @@ OUTCOMES = (
     "later page view of a session",
     "neither touch nor conversion",
     TAKEN_OFF,
+    ANOTHER_GOAL,
 )

@@ -15,7 +15,14 @@ from attribution_pipeline.core.window import Window
 from attribution_pipeline.events.labelling import LABELS_SCHEMA, SAME_SESSION
 from attribution_pipeline.events.log import ORDER_COLUMNS
 from attribution_pipeline.events.ordering import OF_ANOTHER_GOAL, lasting_hashes, number_users
-from attribution_pipeline.events.outcomes import LINE_ITEM, OUTCOMES, STRAY_REFUND, TAKEN_OFF, TOUCH
+from attribution_pipeline.events.outcomes import (
+    ANOTHER_GOAL,
+    LINE_ITEM,
+    OUTCOMES,
+    STRAY_REFUND,
+    TAKEN_OFF,
+    TOUCH,
+)
 from attribution_pipeline.events.sampling import Sample
 from attribution_pipeline.settings import Settings
 from attribution_pipeline.settings.goals import GoalName
@@ -49,6 +56,14 @@ class Batch:
     @cached_property
     def is_known(self) -> Bools:
         return np.asarray(self.rows["user_id"].is_valid())
+
+    @cached_property
+    def ties(self) -> tuple[Ints, Ints]:
+        """The rows that share their user and instant with another, and a number for each such instant."""
+        time = self.rows["tick"].to_numpy() >> 1
+        repeats = np.append(False, (time[1:] == time[:-1]) & (self.user[1:] == self.user[:-1]))[: len(time)]
+        rows = np.flatnonzero(repeats | np.roll(repeats, -1))
+        return rows, np.cumsum(~repeats[rows])
 
     @cached_property
     def segment_values(self) -> pa.DictionaryArray:
@@ -104,9 +119,11 @@ class Screen:
         touches = has_channel & known
         if seen is not None and self._settings.journeys.impression_lookback_days == 0:
             touches &= ~seen
-        fits = [touches, has_channel & ~known, has_channel, label == SAME_SESSION]
-        first = np.int8(OUTCOMES.index(TOUCH))
-        unless_converting = np.select(fits, [*first + np.arange(4, dtype=np.int8)], first + 4)
+        fits = [touches, is_marked, has_channel & ~known, has_channel, label == SAME_SESSION]
+        first, another = (np.int8(OUTCOMES.index(it)) for it in (TOUCH, ANOTHER_GOAL))
+        unless_converting = np.select(
+            fits, [first, another, *first + np.arange(1, 4, dtype=np.int8)], first + 4
+        )
         group, channel = (batch.user_hash % GROUPS).astype(np.int8), np.where(touches, channel, -1)
         counted_label = np.where(touches, label + 1, 0)
 
@@ -123,15 +140,23 @@ class Screen:
             outcome = np.where(is_conversion, left_out, unless_converting)
             counts = pa.concat_tables([self._count(day, outcome, counted_label, revenue), *moved])
             timelines = Timelines(user, group, time, channel, converts, revenue * converts, self._channels)
-            used = np.flatnonzero(converts | touches)
-            order = (
-                used if goal is None else _with_own_conversions_last(used, batch, is_marked, is_conversion)
+            is_used = converts | touches
+            used = (
+                np.flatnonzero(is_used)
+                if goal is None
+                else _with_own_conversions_last(is_used, batch, is_marked, is_conversion)
             )
-            if order is used and len(used) == len(time):
-                yield Screened(goal, timelines, batch, used, day, seen, counts)
-            else:
-                shown = None if seen is None else seen[order]
-                yield Screened(goal, timelines.where(order), batch, order, day[order], shown, counts)
+            # Taking every row in its place would only copy them.
+            taken = slice(None) if np.array_equal(used, np.arange(len(time))) else used
+            yield Screened(
+                goal,
+                timelines.where(taken),
+                batch,
+                used,
+                day[taken],
+                None if seen is None else seen[taken],
+                counts,
+            )
 
     def _net(
         self, written: Floats, order: Mapping[str, pa.ChunkedArray], day: Ints
@@ -183,18 +208,14 @@ class Screen:
         return pa.table(columns, COUNTS_SCHEMA.names).cast(COUNTS_SCHEMA)
 
 
-def _with_own_conversions_last(used: Ints, batch: Batch, is_marked: Bools, is_conversion: Bools) -> Ints:
+def _with_own_conversions_last(is_used: Bools, batch: Batch, is_marked: Bools, is_conversion: Bools) -> Ints:
     """The sort put all goals' conversions last at their instant, but here another goal's is only a touch."""
-    if not (others := is_marked[used] & ~is_conversion[used]).any():
-        return used
-    time = batch.rows["tick"].to_numpy()[used] >> 1
-    instant = np.cumsum((np.diff(time, prepend=0) != 0) | (np.diff(batch.user[used], prepend=0) != 0))
-    tied = np.flatnonzero(np.isin(instant, instant[others], kind="table"))
-    rows, order = used[tied], used.copy()
-    order[tied] = rows[
-        np.lexsort([batch.rows["position"].to_numpy()[rows], is_conversion[rows], instant[tied]])
-    ]
-    return order
+    rows, instant = batch.ties
+    if not (is_marked[rows] & ~is_conversion[rows]).any():
+        return np.flatnonzero(is_used)
+    order = np.arange(len(is_used))
+    order[rows] = rows[np.lexsort([batch.rows["position"].to_numpy()[rows], is_conversion[rows], instant])]
+    return order[is_used[order]]
 
 
 def add_counts(parts: list[pa.Table]) -> pa.Table:

@@ -1,8 +1,8 @@
 -- A session makes a touch when it opens, and another whenever it shows a new source.
 WITH visits AS (
-    SELECT *, coalesce(device_id, user_id) AS visitor, epoch_us(occurred_at) AS instant
+    SELECT *, coalesce(device_id, user_id, account_id) AS visitor, epoch_us(occurred_at) AS instant
     FROM {events}
-    WHERE is_visit AND coalesce(device_id, user_id) IS NOT NULL
+    WHERE is_visit AND coalesce(device_id, user_id, account_id) IS NOT NULL
 ), marked AS (
     SELECT
         *,
@@ -41,4 +41,4 @@ SELECT {kept}, CASE
 END AS label
 FROM compared
 UNION ALL
-SELECT {kept}, label FROM {events} WHERE is_visit IS NOT TRUE OR coalesce(device_id, user_id) IS NULL
+SELECT {kept}, label FROM {events} WHERE is_visit IS NOT TRUE OR coalesce(device_id, user_id, account_id) IS NULL

@@ -118,7 +118,7 @@ def cut_journeys(events: Screened, settings: Settings, traits: Traits, since: da
     wanted = events.day[end] >= (since - date(1970, 1, 1)).days
     end, continues = end[wanted], continues[wanted]
 
-    first = _run_starts(goes_on if rules.after_conversion == "restart" else followed)[end]
+    first = _run_starts(goes_on if rules.after_conversion == "restart" else followed, end)
     first = _first_not_before(time, time[end] - lookback, first, end)
     steps, touch = _paths(events, rules, first, end)
     columns = settings.report.segments
@@ -126,10 +126,10 @@ def cut_journeys(events: Screened, settings: Settings, traits: Traits, since: da
     return Journeys(events, end, continues, steps, touch, *segments)
 
 
-def _run_starts(joins_next: Bools) -> Ints:
-    starts = np.arange(len(joins_next))
-    starts[1:][joins_next[:-1]] = 0
-    return np.maximum.accumulate(starts)
+def _run_starts(joins_next: Bools, entries: Ints) -> Ints:
+    """Where the run of each of the entries begins."""
+    breaks = np.flatnonzero(~joins_next)
+    return np.append(0, breaks + 1)[np.searchsorted(breaks, entries)]
 
 
 def _first_not_before(time: Ints, earliest: Ints, low: Ints, high: Ints) -> Ints:

@@ -12,7 +12,7 @@ from scipy import sparse
 from attribution_pipeline.core.arrays import Floats, Ints, renumber, sum_by
 from attribution_pipeline.core.limits import refuse_too_many_channels
 from attribution_pipeline.core.names import channel_key, usual_spellings
-from attribution_pipeline.core.sequences import Sequences
+from attribution_pipeline.core.sequences import Sequences, offsets_of
 from attribution_pipeline.core.timelines import GROUPS
 from attribution_pipeline.journeys.trimming import trim
 from attribution_pipeline.settings.sections import JourneyRules
@@ -124,7 +124,10 @@ class Paths:
             shares = self.shares
             values = getattr(shares, measure)
             some = np.flatnonzero(values)
-            entries = (values[some], (shares.group[some].astype(np.int32), shares.path[some]))
+            # Built row by row, since from single entries SciPy would sort each group's paths.
+            some = some[np.argsort(shares.group[some], kind="stable")]
+            starts = offsets_of(np.bincount(shares.group[some], minlength=GROUPS)).astype(shares.path.dtype)
+            entries = (values[some], shares.path[some], starts)
             self._by_group[measure] = sparse.csr_array(entries, shape=(GROUPS, len(self.steps)))
         return self._by_group[measure]
 

@@ -55,7 +55,7 @@ class Walks:
             ((self.end > 0) * 1.0, self.end, np.arange(len(steps) + 1)), (len(steps), len(self.touches))
         )
         conversions, revenue, others = map(self.paths.by_group, ("conversions", "revenue", "non_conversions"))
-        return [(conversions + others) @ moves, conversions @ ends, revenue @ ends, others @ ends]
+        return [conversions @ moves + others @ moves, conversions @ ends, revenue @ ends, others @ ends]
 
     def chains_without_each_group(self) -> Iterator[Chain]:
         counts = [KEPT_GROUPS @ by_group.toarray() for by_group in self.counts_by_group()]

@@ -13,6 +13,7 @@ from attribution_pipeline.core.progress import working
 from attribution_pipeline.core.threads import in_threads
 from attribution_pipeline.core.window import Window
 from attribution_pipeline.events.copies import without_copies
+from attribution_pipeline.events.goals import supplying_files
 from attribution_pipeline.events.log import Log, Traits
 from attribution_pipeline.events.log_files import DataDays, LogFile
 from attribution_pipeline.events.sampling import Sample
@@ -68,10 +69,15 @@ def evidence_of_logs(
         counts, gaps, journeys = add_counts(own.counts), own.gaps, own.journeys
         timing = None
         if settings.model.wants_timing:
-            timing = time_to_event.fit(own.sample.timelines(), own.sample.share, window, rules)
+            timelines, share = own.sample.timelines(), own.sample.share
+            del own.sample
+            timing = time_to_event.fit(timelines, share, window, rules)
+            del timelines
         return Evidence.of_log(
             files,
-            Coverage.of(window, DataDays.of(files), log.traits, rules),
+            Coverage.of(
+                window, DataDays.of(files, supplying_files(files, goal, settings)), log.traits, rules
+            ),
             counts,
             copies,
             paths=Paths.merge(own.paths).without_unused_channels(),

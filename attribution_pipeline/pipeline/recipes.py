@@ -9,6 +9,7 @@ from typing import Any
 from attribution_pipeline.analysis.evidence import Coverage
 from attribution_pipeline.analysis.lift_tests import Reported, by_last_day, with_goals
 from attribution_pipeline.core.window import Window, describe_days
+from attribution_pipeline.events.goals import supplying_files
 from attribution_pipeline.events.log import Traits
 from attribution_pipeline.events.log_files import DataDays
 from attribution_pipeline.events.strays import usual_span
@@ -58,6 +59,7 @@ class Recipes:
         self.event_days: list[date] = [*inputs.events.digests]
         self.spend_days: list[date] = [*inputs.spend.digests]
         self.stamp, self.filled, self.fresh = cache(self._stamp), cache(self._filled), cache(self._fresh)
+        self._data_days = cache(self._find_data_days)
 
     @cached_property
     def tests(self) -> dict[date, Reported]:
@@ -90,10 +92,10 @@ class Recipes:
         return Window.ending(last, self.settings.schedule.window_days)
 
     def coverage(self, window: Window, goal: GoalName = None) -> Coverage:
-        return Coverage.of(window, self._data_days, self.traits, self.settings.for_goal(goal))
+        return Coverage.of(window, self._data_days(goal), self.traits, self.settings.for_goal(goal))
 
     def has_events_on(self, day: date) -> bool:
-        return bool(between(self._data_days.touched, Window(day, day)))
+        return bool(between(self._data_days(None).touched, Window(day, day)))
 
     def latest(self, ends: Iterable[date]) -> date | None:
         """The newest of these windows, preferring those whose last day has events."""
@@ -126,10 +128,10 @@ class Recipes:
         is_older = stored is not None and stored.get("code") != self.versions.code(asset)
         return bool(stored and is_older and _agree(stored["settings"], self.versions.settings(asset)))
 
-    @cached_property
-    def _data_days(self) -> DataDays:
+    def _find_data_days(self, goal: GoalName) -> DataDays:
         """A stray row must not make a window look covered, or final."""
-        days, usual = DataDays.of(self.inputs.events.files), self.usual_days or Window(date.min, date.max)
+        files, usual = self.inputs.events.files, self.usual_days or Window(date.min, date.max)
+        days = DataDays.of(files, supplying_files(files, goal, self.settings))
         sales = Counter({day: count for day, count in days.sales.items() if day in usual})
         return DataDays(between(days.touched, usual), sales)
 

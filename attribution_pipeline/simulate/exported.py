@@ -1,5 +1,6 @@
 """A simulated market as the tables that a shop would export, and the truth that it could not."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
@@ -29,10 +30,14 @@ class Simulation:
     """channel, conversions, revenue: what is lost when that channel alone is switched off."""
 
     def write(self, folder: Path | str, format: Literal["csv", "parquet"] = "csv") -> None:
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        write = {"csv": csv.write_csv, "parquet": parquet.write_table}[format]
-        for name, table in vars(self).items():
-            write(table, Path(folder, f"{name}.{format}"))
+        write_tables(vars(self), Path(folder), format)
+
+
+def write_tables(tables: Mapping[str, pa.Table], folder: Path, format: Literal["csv", "parquet"]) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    write = {"csv": csv.write_csv, "parquet": parquet.write_table}[format]
+    for name, table in tables.items():
+        write(table, folder / f"{name}.{format}")
 
 
 def simulate(

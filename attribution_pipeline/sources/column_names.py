@@ -209,5 +209,7 @@ def ranks_of(name: str) -> dict[str, float]:
     ]
     found: list[tuple[str, float]] = [*fits, *[("step", 0)] * bool(STEP.fullmatch(key))]
     if container := _CONTAINER.match(name):
-        found += [(role, rank + 0.5) for role, rank in ranks_of(name[container.end() : 100]).items()]
+        # A user's fields stay the same from event to event, so the event's own go first.
+        behind = 0.75 if container[0].lower().startswith("user") else 0.5
+        found += [(role, rank + behind) for role, rank in ranks_of(name[container.end() : 100]).items()]
     return dict(sorted(found, reverse=True))

@@ -6,7 +6,7 @@ from attribution_pipeline.core.sql import literal
 from attribution_pipeline.sources import statuses
 from attribution_pipeline.sources.column_names import plain
 from attribution_pipeline.sources.event_names import EventNames
-from attribution_pipeline.sources.parsers.cells import among, spelled
+from attribution_pipeline.sources.parsers.cells import spelled
 from attribution_pipeline.sources.platforms import words_for
 from attribution_pipeline.sources.tables import REFUND
 from attribution_pipeline.sources.typed_rows import Loader
@@ -15,9 +15,8 @@ from attribution_pipeline.sources.typed_rows import Loader
 def mark_goal_events(loader: Loader, events: EventNames) -> None:
     """Adds `goal_event`."""
     if events.decide_conversions:
-        found = events.meaning("conversion")
         cases = [f"WHEN {spelled('event', [it])} THEN {literal(it)}" for it in _goals_events(loader)]
-        event = f"CASE WHEN {among('event', found)} THEN CASE {' '.join(cases)} END END"
+        event = f"CASE WHEN is_conversion THEN CASE {' '.join(cases)} END END"
     else:
         signs = {"revenue": "revenue < 0", "order_status": f"order_status = '{REFUND}'"}
         is_refund = " OR ".join([sign for name, sign in signs.items() if name in loader.columns] or ["false"])

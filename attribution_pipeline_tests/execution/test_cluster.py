@@ -48,6 +48,18 @@ def test_files_and_frames_give_the_same_credit(cluster, events):
         )
 
 
+def test_so_do_goals_segments_and_accounts(cluster, events):
+    log = pd.concat(map(pd.read_csv, sorted(events.iterdir()))).drop(columns="device_id")
+    log["event"] = log.pop("conversion").map({0: "visit", 1: "small"}).mask(log.revenue > 100, "large")
+    log["account_id"] = log.user_id.str[-1]
+    goals, settings = {"small": "small", "large": "large"}, {"journeys.unit": "account_id"}
+    spread, local = (
+        attribute(log, goals=goals, segments="customer", settings=settings | {"compute.dask_scheduler": it})
+        for it in (cluster.scheduler_address, None)
+    )
+    pd.testing.assert_frame_equal(spread.segment_credit, local.segment_credit, rtol=1e-9, atol=1e-9)
+
+
 def test_a_project_stores_the_same_tables(cluster, tmp_path):
     build(spread := make_project(tmp_path / "spread", compute={"dask_scheduler": cluster.scheduler_address}))
     build(local := make_project(tmp_path / "local"))

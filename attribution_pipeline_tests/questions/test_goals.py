@@ -106,6 +106,18 @@ def test_a_refund_of_one_goals_order_is_no_stray_for_another(write):
     assert not [note for note in result.notes if "Refunds" in note]
 
 
+def test_each_goal_has_its_own_reconciliation_and_days_without_conversions(write):
+    visits = [f"u{n},2026-01-{n % 20 + 1:02},Ads,{['visit', 'Signed Up'][n >= 40]}\n" for n in range(80)]
+    write(log="user_id,timestamp,channel,event\n" + "".join(visits))
+    write(orders="user_id,date,total\n" + "".join(f"u{n},2026-01-02,5\n" for n in range(9)))
+    result = attribute("log.csv", conversions="orders.csv", goals=SHOP, models="linear")
+    assert [note[:11] for note in result.notes if "no orders on 2026-01-01, 2026-01-03 to" in note] == [
+        "Goal order:"
+    ]
+    lines = result.reconciliation.set_index(["goal", "reason"])
+    assert lines.loc[("signup", "of another goal"), ["rows", "revenue"]].tolist() == [9, 45]
+
+
 def test_a_lift_test_counts_only_for_its_own_goal(write):
     tests = "channel,start,end,incremental_conversions,standard_error{}\nAds,2026-01-01,2026-01-04,1,1{}\n"
     write(

@@ -90,7 +90,7 @@ def amplitude(written, **more):
 @pytest.mark.parametrize("written", [json.dumps, repr])
 @pytest.mark.parametrize("kind", ["frame", "csv", "parquet"])
 def test_a_json_cell_gives_its_keys_as_columns(tmp_path, written, kind):
-    data = amplitude(written)
+    data = amplitude(written, user_properties=written({"utm_source": "first", "utm_medium": "email"}))
     if kind != "frame":
         getattr(data, f"to_{kind}")(data := tmp_path / f"log.{kind}", index=False)
     result = attribute(data, segments="plan")
