@@ -75,7 +75,7 @@ def _id(source: Source, column: Column) -> str:
     careful = (
         f"list_transform([{written or text(column, NO_ID)}], lambda id: "
         f"CASE WHEN regexp_full_match(id, {literal(placeholders)}, 'i') THEN NULL "
-        "WHEN contains(id, '@') THEN lower(id) ELSE id END)[1]"
+        "WHEN contains(id, '@') THEN nfc_normalize(lower(id)) ELSE id END)[1]"
     )
     if written or chosen is not None:
         return careful

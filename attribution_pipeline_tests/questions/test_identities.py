@@ -10,7 +10,7 @@ from attribution_pipeline_tests.random_logs import random_rules, settings_of
 VISITS = (
     "{},timestamp,channel\nc1,2026-01-01 09:00,Ads\nc2,2026-01-02 09:00,Email\nc3,2026-01-02 09:00,Blog\n"
 )
-ORDERS = "email,date,order_id,total\nAnn@Example.com,2026-01-03,o1,90\n"
+ORDERS = "email,date,order_id,total\nZoë@Example.com,2026-01-03,o1,90\n"
 ACCOUNTS = {"journeys.unit": "account_id"}
 
 
@@ -55,7 +55,7 @@ def test_orders_known_by_email_join_visits_known_by_cookie(write, column):
     write(
         log=VISITS.format(column),
         orders=ORDERS,
-        ids="cookie,email\nc1,ann@example.com\nc2, ANN@example.com\nc3,\n",
+        ids="cookie,email\nc1,zoe\u0308@example.com\nc2, ZOË@example.com\nc3,\n",
     )
     assert linear("log.csv", conversions="orders.csv", identities="ids.csv") == {"Ads": 45, "Email": 45}
 
@@ -65,9 +65,9 @@ def test_segments_identifies_table_needs_no_setting(write):
         pages="anonymous_id,user_id,timestamp,channel\nc1,,2026-01-01,Ads\nc2,,2026-01-01,Blog\nc2,8,2026-01-02,Email\n"
         "c9,9,2026-01-02,Radio\n",
         identifies="id,anonymous_id,user_id,received_at,email,name,context_ip\n"
-        "m1,c1,7,2025-01-01 09:00,ann@example.com,Ann,10.0.0.1\nm2,c2,,2025-02-01 "
-        "09:00,ann@example.com,Ann,10.0.0.1\n"
-        "m3,c9,9,2025-02-01 09:00,bob@example.com,Ann,10.0.0.1\n",
+        "m1,c1,7,2025-01-01 09:00,zoë@example.com,Zoë,10.0.0.1\nm2,c2,,2025-02-01 "
+        "09:00,zoë@example.com,Zoë,10.0.0.1\n"
+        "m3,c9,9,2025-02-01 09:00,bob@example.com,Zoë,10.0.0.1\n",
         orders=ORDERS,
     )
     found = linear("pages.csv", conversions="orders.csv", identities="identifies.csv")

@@ -102,9 +102,10 @@ def test_any_json_column_serves_a_setting_that_names_its_key():
     assert credit_of(attribute(log, settings={"columns.channel": "extra.it's"})) == {"Radio": 1}
 
 
-def test_a_broken_json_cell_is_an_unreadable_row(tmp_path):
+@pytest.mark.parametrize("cell", ['{"utm_source": "goo', "utm_source=google"])
+def test_a_broken_json_cell_is_an_unreadable_row(tmp_path, cell):
     log = amplitude(json.dumps)
-    log.loc[3, "event_properties"] = '{"utm_source": "goo'
+    log.loc[3, "event_properties"] = cell
     log.to_csv(path := tmp_path / "log.csv", index=False)
     with pytest.raises(InputError, match="line 5: the row has broken JSON in the column event_properties"):
         attribute(path)

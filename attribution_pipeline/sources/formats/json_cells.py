@@ -10,6 +10,7 @@ from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.sql import Database, literal, scratch_database
 from attribution_pipeline.sources.formats.json_lines import MAX_KEYS, merge_keys
 from attribution_pipeline.sources.formats.sheet import SAMPLE_ROWS, Column, Scan, Sheet, columns_of
+from attribution_pipeline.sources.parsers.cells import NO_VALUE, text
 
 
 class JsonCells(NamedTuple):
@@ -17,7 +18,7 @@ class JsonCells(NamedTuple):
     keys: list[Column]
     """Each is named `column.key`."""
     is_damaged: str | None
-    """SQL for whether a row's cell is a broken object, if any is."""
+    """SQL for whether a row's cell is no whole object, if any is."""
 
 
 def may_hold_objects(column: Column) -> bool:
@@ -26,12 +27,15 @@ def may_hold_objects(column: Column) -> bool:
 
 def open_json_cells(name: str, sheet: Sheet, column: Column) -> JsonCells:
     """Goes through every row, since a key may first appear on the last one."""
-    cell = f"trim({column.sql})"
+    cell = text(column, (*NO_VALUE, "[]"))
     # pandas saves a nested value as Python writes it.
     requoted = f"""replace({cell}, '''', '"')"""
     for word, value in {"None": "null", "True": "true", "False": "false"}.items():
         requoted = f"""replace({requoted}, '": {word}', '": {value}')"""
-    whole = f"CASE WHEN json_valid({cell}) THEN {cell} WHEN json_valid({requoted}) THEN {requoted} END"
+    whole = (
+        f"CASE WHEN NOT prefix({cell}, "
+        f"'{{') THEN NULL WHEN json_valid({cell}) THEN {cell} WHEN json_valid({requoted}) THEN {requoted} END"
+    )
     with scratch_database() as db:
         try:
             structure, objects, any_damaged = _survey(db, sheet.scan, whole, cell)
@@ -48,7 +52,7 @@ def open_json_cells(name: str, sheet: Sheet, column: Column) -> JsonCells:
         db.register("objects", pa.table({"object": objects}))
         head = db.sql(f"SELECT from_json(object, {shape}) AS record FROM objects").to_arrow_table()["record"]
     keys = columns_of(column.name, f"from_json({whole}, {shape})", head)
-    return JsonCells(column.name, keys, f"prefix({cell}, '{{') AND {whole} IS NULL" if any_damaged else None)
+    return JsonCells(column.name, keys, f"{cell} IS NOT NULL AND {whole} IS NULL" if any_damaged else None)
 
 
 def _survey(db: Database, scan: Scan, whole: str, cell: str) -> tuple[dict[str, Any] | None, list[str], bool]:
@@ -57,7 +61,7 @@ def _survey(db: Database, scan: Scan, whole: str, cell: str) -> tuple[dict[str, 
     for rows in scan(db, lambda *_: None):
         shapes = db.execute(
             f"SELECT json_structure(object), min(object, 5) FROM (SELECT {whole} AS object FROM {rows} "
-            f"WHERE prefix({cell}, '{{')) GROUP BY ALL ORDER BY count(*) DESC, 1"
+            f"WHERE {cell} IS NOT NULL) GROUP BY ALL ORDER BY count(*) DESC, 1"
         ).fetchall()
         for shape, examples in shapes:
             any_damaged |= shape is None
