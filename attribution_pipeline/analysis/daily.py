@@ -1,6 +1,6 @@
 """Credit and spend by day, channel and campaign, which can be summed any way within one goal and model."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -9,8 +9,10 @@ import pyarrow.compute as pc
 from attribution_pipeline.core.arrays import Floats, Ints, renumber, sum_by
 from attribution_pipeline.core.names import NO_CAMPAIGN, UNATTRIBUTED, channel_key, usual_spellings
 from attribution_pipeline.core.window import Window
+from attribution_pipeline.models.rules import CHAIN_RULES, RULES
 from attribution_pipeline.models.splitting import Splitter
 from attribution_pipeline.settings.goals import GoalName
+from attribution_pipeline.settings.sections import MODELS, Model
 
 DAILY_SCHEMA = pa.schema(
     {"day": pa.date32()}
@@ -23,13 +25,18 @@ _KEYS = ["day", "channel_key", "campaign"]
 def daily_credit(
     goal: GoalName,
     conversions: pa.Table,
-    splitter: Splitter,
-    rules: Sequence[str],
-    effects: Floats | None,
+    channels: Sequence[str],
+    effects: Floats,
     spend: pa.Table,
-    name: Callable[[str], str],
+    names: Mapping[str, str],
+    settings: Model,
 ) -> pa.Table:
-    """`splitter` is of the `conversions`. Each rule gets all of the `spend`. `name` spells a channel."""
+    """`effects` are the chain's, and `names` spell the channels. Each model gets all of the `spend`.
+
+    If none of the models splits single conversions, markov_per_journey stands in.
+    """
+    rules = [model for model in settings.models or MODELS if model in RULES] or [*CHAIN_RULES]
+    splitter = Splitter.of_conversions(conversions, channels, settings)
     steps, revenue = splitter.steps, splitter.outcomes[1]
     pathless, spend = np.flatnonzero(steps.lengths == 0), spend.filter(pc.field("spend") != 0)
     conversion = np.concatenate([steps.rows, pathless])
@@ -43,7 +50,7 @@ def daily_credit(
         np.concatenate([conversions["day"].to_numpy()[conversion], spend["day"].to_numpy()]),
         pa.chunked_array([keys, *spend["channel_key"].chunks]),
         pa.chunked_array([*campaigns, pa.nulls(lacking, pa.string()), *spend["campaign"].chunks]),
-        name,
+        names,
     )
     credited, spent = (
         cell[: len(conversion)],
@@ -54,14 +61,14 @@ def daily_credit(
         shares = np.append(splitter.parts_by_touch(rule, effects), np.ones(len(pathless)))
         amounts = [sum_by(credited, it, len(cells)) for it in (shares, shares * revenue[conversion])]
         constants = [pa.repeat(pa.scalar(it, pa.string()), len(cells)) for it in (goal, rule)]
-        day, *names = cells.columns
-        rows = pa.table([day, *constants, *names, *amounts, spent], schema=DAILY_SCHEMA)
+        day, *labels = cells.columns
+        rows = pa.table([day, *constants, *labels, *amounts, spent], schema=DAILY_SCHEMA)
         parts.append(rows.filter((amounts[0] != 0) | (spent != 0)))
     return pa.concat_tables(parts)
 
 
 def _cells(
-    days: Ints, channels: pa.ChunkedArray, campaigns: pa.ChunkedArray, name: Callable[[str], str]
+    days: Ints, channels: pa.ChunkedArray, campaigns: pa.ChunkedArray, names: Mapping[str, str]
 ) -> tuple[pa.Table, Ints]:
     """The different days, channels and campaigns in order, and which of them each row is."""
     dates, day = np.unique(days, return_inverse=True)
@@ -70,7 +77,7 @@ def _cells(
     )
     spellings = written.dictionary.to_pylist()
     usual = usual_spellings(zip(spellings, np.bincount(written.indices.to_numpy()), strict=True))
-    channel_names, channel = _in_order(map(name, keys.dictionary.to_pylist()), keys)
+    channel_names, channel = _in_order((names.get(it, it) for it in keys.dictionary.to_pylist()), keys)
     campaign_names, campaign = _in_order((usual[channel_key(it)] for it in spellings), written)
     shape = (len(dates), len(channel_names), len(campaign_names))
     cells, cell = renumber((day * shape[1] + channel) * shape[2] + campaign, int(np.prod(shape)))

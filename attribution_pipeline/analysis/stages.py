@@ -12,13 +12,12 @@ from attribution_pipeline import decisions
 from attribution_pipeline.analysis import segments
 from attribution_pipeline.analysis.credit import credit_table
 from attribution_pipeline.analysis.daily import daily_credit, with_days
-from attribution_pipeline.analysis.evidence import Evidence, within
+from attribution_pipeline.analysis.evidence import Evidence
 from attribution_pipeline.analysis.notes import notes
 from attribution_pipeline.core.arrays import Bools, Floats
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.names import CONVERSION, NULL, START
 from attribution_pipeline.core.threads import in_threads
-from attribution_pipeline.core.window import Window
 from attribution_pipeline.journeys.paths import Paths
 from attribution_pipeline.markov.chain import Chain, probabilities
 from attribution_pipeline.markov.counting import Walks, walk
@@ -138,18 +137,14 @@ class Analysis:
     @cached_property
     def daily_credit(self) -> pa.Table | None:
         """None for a path table."""
-        coverage = self.evidence.coverage
-        return coverage and self.daily_credit_on(coverage.window)
-
-    def daily_credit_on(self, days: Window) -> pa.Table:
-        """For some of the window's days. If no model splits single conversions, markov_per_journey does."""
-        evidence, wanted = self.evidence, self.settings.model.models or MODELS
-        rules = [model for model in wanted if model in RULES] or [*CHAIN_RULES]
-        conversions = within(evidence.conversions, days)
-        splitter = Splitter.of_conversions(conversions, self.paths.channels, self.settings.model)
-        effects = self.effects["markov"] if CHAIN_RULES.intersection(rules) else None
-        spend = within(with_days(evidence.spend.rows(), days), days)
-        return daily_credit(self.goal, conversions, splitter, rules, effects, spend, self.name)
+        evidence = self.evidence
+        if evidence.coverage is None:
+            return None
+        spend, effects = with_days(evidence.spend.rows(), evidence.coverage.window), self.effects["markov"]
+        names = {**evidence.spend.spellings, **evidence.spellings}
+        return daily_credit(
+            self.goal, evidence.conversions, self.paths.channels, effects, spend, names, self.settings.model
+        )
 
     @cached_property
     def notes(self) -> list[str]:

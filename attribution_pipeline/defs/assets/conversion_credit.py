@@ -8,13 +8,12 @@ import pyarrow as pa
 from attribution_pipeline.analysis.evidence import with_names
 from attribution_pipeline.defs.assets.journeys import journeys
 from attribution_pipeline.defs.assets.removal_effects import removal_effects
-from attribution_pipeline.models.removal_shares import effects_of_table
 from attribution_pipeline.models.rules import RULES
 from attribution_pipeline.models.splitting import ledger
 from attribution_pipeline.pipeline.asset import Dep, Preview, asset
 from attribution_pipeline.pipeline.partitions import DAYS_OF_WINDOWS, NEWEST_WINDOW, SAME_DAY, with_window
+from attribution_pipeline.pipeline.splitting import splitting_basis
 from attribution_pipeline.pipeline.stored import Stored
-from attribution_pipeline.pipeline.stored_analysis import StoredAnalysis
 
 SCHEMA = pa.schema(
     {"conversion_key": pa.string(), "day": pa.date32(), "converted_at": pa.timestamp("us", "UTC")}
@@ -45,12 +44,7 @@ def conversion_credit(stored: Stored, days: list[date]) -> Iterator[tuple[pa.Tab
         if not (rules and ends):
             yield from ((SCHEMA.empty_table(),) for _ in same_window)
             continue
-        removals, window = stored.window_rows(removal_effects.name, ends[0]), recipes.window(ends[0])
-        channels = sorted(set(removals["channel_key"].to_pylist()))
-        effects, spellings = (
-            effects_of_table(removals, channels)["markov"],
-            StoredAnalysis(stored, ends[0]).spellings,
-        )
+        channels, effects, spellings = splitting_basis(stored, window := recipes.window(ends[0]))
         for day in same_window:
             rows = ledger(stored.conversions([day]), channels, rules, effects, settings)
             yield (with_window(with_names(rows, spellings), window),)

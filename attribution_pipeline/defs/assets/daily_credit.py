@@ -5,8 +5,9 @@ from itertools import groupby
 
 import pyarrow as pa
 
-from attribution_pipeline.analysis.daily import DAILY_SCHEMA
+from attribution_pipeline.analysis import daily
 from attribution_pipeline.analysis.evidence import within
+from attribution_pipeline.analysis.spend_matching import Spend
 from attribution_pipeline.core.window import Window
 from attribution_pipeline.defs.assets.channel_spend import channel_spend
 from attribution_pipeline.defs.assets.journeys import journeys
@@ -19,12 +20,12 @@ from attribution_pipeline.pipeline.partitions import (
     days_of_splitting_window,
     splitting_window,
 )
+from attribution_pipeline.pipeline.splitting import splitting_basis
 from attribution_pipeline.pipeline.stored import Stored
-from attribution_pipeline.pipeline.stored_analysis import StoredAnalysis, analysis_of_days
 
 
 @asset(
-    DAILY_SCHEMA,
+    daily.DAILY_SCHEMA,
     partitions=EVERY_DAY_WITH_ROWS,
     code_version=1,
     deps=[
@@ -39,11 +40,18 @@ from attribution_pipeline.pipeline.stored_analysis import StoredAnalysis, analys
 def daily_credit(stored: Stored, days: list[date]) -> Iterator[tuple[pa.Table]]:
     """One row per day, model, channel and campaign, with spend. Within a goal and model, sum it any way."""
     for window, alike in groupby(days, partial(splitting_window, stored.recipes, removal_effects)):
-        own = [*alike]
-        if stored.has(removal_effects.name, window.last):
-            rows = StoredAnalysis(stored, window.last).daily_credit_on(Window(own[0], own[-1]))
-        else:
-            rows = analysis_of_days(stored, window, with_timing=False).daily_credit_on(
-                Window(own[0], own[-1])
-            )
+        own, (channels, effects, spellings) = [*alike], splitting_basis(stored, window)
+        spent = stored.store.read("channel_spend", own)
+        counts = stored.store.read("event_counts", window.days()) if len(spent) else None
+        spend = Spend.of(spent, channels, counts, None, None)
+        names = {**spend.spellings, **spellings}
+        rows = daily.daily_credit(
+            stored.goal,
+            stored.conversions(own),
+            channels,
+            effects,
+            spend.rows(),
+            names,
+            stored.settings.model,
+        )
         yield from ((within(rows, Window(day, day)),) for day in own)
