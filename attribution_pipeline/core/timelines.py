@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from attribution_pipeline.core.arrays import Bools, Floats, Ints
+from attribution_pipeline.core.sequences import offsets_of
 
 DAY = 86_400_000_000
 """Times are microseconds since 1970 in UTC, and a lookback's day is always 24 hours."""
@@ -28,6 +30,33 @@ class Timelines:
     converts: Bools
     revenue: Floats
     channels: Sequence[str]
+
+    def between(self, since: int, end: int) -> tuple[Ints, Ints]:
+        """For each user with entries in `[since, end)`, the first of those and the one after the last."""
+        inside = (self.time >= since) & (self.time < end)
+        goes_on = np.append(inside[:-1] & inside[1:] & self._same_user, False)[: len(inside)]
+        return np.flatnonzero(inside & ~np.roll(goes_on, 1)), np.flatnonzero(inside & ~goes_on) + 1
+
+    # Many windows are fitted to one set of timelines, so these are worked out once.
+
+    @cached_property
+    def _same_user(self) -> Bools:
+        return np.equal(self.user[:-1], self.user[1:])
+
+    @cached_property
+    def conversions(self) -> Ints:
+        """The entries that convert."""
+        return np.flatnonzero(self.converts)
+
+    @cached_property
+    def untouched(self) -> Ints:
+        """The entries that are no touch."""
+        return np.flatnonzero(self.channel < 0)
+
+    @cached_property
+    def summed_times(self) -> Ints:
+        """Of the entries before each one. The sums wrap around, and their differences are still exact."""
+        return offsets_of(self.time)
 
     def where(self, entries: Ints | Bools | slice) -> Self:
         columns = (self.user, self.group, self.time, self.channel)

@@ -1,7 +1,6 @@
 """The timing model for one window, as a table that a project can store."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -39,7 +38,6 @@ def fit(timelines: Timelines, share: float, window: Window, settings: Settings) 
 
     start, end = window.instants(settings.input.timezone)
     since = first_instant(window, settings)
-    timelines = _trimmed(timelines, since, end)
     found = timing.estimate(timelines, start, end, start - since, settings.model.intervals)
     if found.declined:
         return pa.Table.from_pylist([{"declined": found.declined}], TIMING_SCHEMA)
@@ -51,7 +49,8 @@ def fit(timelines: Timelines, share: float, window: Window, settings: Settings) 
     delays = pa.array(found.delay_days, from_pandas=True)
     cells = [timelines.channels, found.conversions / share, found.revenue / share, delays, pa.nulls(count)]
     cells += [*replicates, found.in_visit_share, found.trailing]
-    return pa.table(cells, TIMING_SCHEMA.names).cast(TIMING_SCHEMA)
+    # Other windows' events must not change the rows, so a channel that the fit did not meet has none.
+    return pa.table(cells, TIMING_SCHEMA.names).cast(TIMING_SCHEMA).filter(found.is_met)
 
 
 def declined(table: pa.Table) -> str | None:
@@ -100,16 +99,3 @@ def baseline(channels: Estimate, totals: Estimate) -> Estimate:
     if channels.credit_replicates is None or totals.credit_replicates is None:
         return Estimate(credit)
     return Estimate(credit, totals.credit_replicates - channels.credit_replicates.sum(axis=-1, keepdims=True))
-
-
-def _trimmed(timelines: Timelines, since: int, end: int) -> Timelines:
-    """Only these instants and the channels met in them, so that other days cannot sway the fit."""
-    if not (inside := (timelines.time >= since) & (timelines.time < end)).all():
-        timelines = timelines.where(inside)
-    met = np.zeros(len(timelines.channels) + 1, bool)
-    met[timelines.channel] = True
-    if met[:-1].all():
-        return timelines
-    code = np.append(np.cumsum(met[:-1]) - 1, -1)
-    channels = [name for name, is_met in zip(timelines.channels, met, strict=False) if is_met]
-    return replace(timelines, channel=code[timelines.channel], channels=channels)

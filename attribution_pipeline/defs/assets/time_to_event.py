@@ -14,7 +14,7 @@ from attribution_pipeline.pipeline.stored import Stored
 @asset(
     TIMING_SCHEMA,
     partitions=WINDOWS,
-    code_version=2,
+    code_version=3,
     deps=[Dep(raw_events, WINDOW_AND_LOOKBACK, when=lambda settings: settings.model.wants_timing)],
     settings=["channels", "goals", "journeys", "schedule.window_days", "model.intervals"],
     also_depends_on=lambda recipes, day: astuple(recipes.traits),

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from attribution_pipeline.core.arrays import Bools, Floats, Ints
-from attribution_pipeline.models.timing.poisson import Regression
+from attribution_pipeline.models.timing.poisson import Features, Regression
 
 # The prior on log rates, as standard deviations.
 _LEVEL_SD = 3.0
@@ -25,34 +26,44 @@ class Terms:
     exposure: Floats
 
 
+@dataclass(frozen=True)
+class Touches:
+    """An entry for each touch around each case, and their integrals as [1 + groups, kind, bin]."""
+
+    case: Ints
+    kind: Ints
+    bin: Ints
+    exposure: Floats
+
+
 def fit(
-    touches: Terms, causal: Bools, activity: Floats, background: list[Terms], weight: Floats, group: Ints
+    touches: Touches, causal: Bools, activity: Floats, background: list[Terms], weight: Floats, group: Ints
 ) -> tuple[Floats, Floats]:
     """What a touch adds to the rate, as [1 + groups, kind, bin], and the whole rate at each case.
 
-    `touches` counts them by kind and bin. Only the `causal` bins get an effect. `activity` has the
+    Only the `causal` bins get an effect. `activity` has the
     curves, as [bin, curve], by which touches go with orders that they do not cause.
     """
-    blocks = [
-        Terms(touches.at_cases[..., causal], touches.exposure[..., causal]),
-        Terms(touches.at_cases @ activity, touches.exposure @ activity),
-        *background,
-    ]
-    features = np.hstack([block.at_cases.reshape(len(weight), -1) for block in blocks])
-    exposure = np.hstack([block.exposure.reshape(len(block.exposure), -1) for block in blocks])
     kinds, bins, orders = touches.exposure.shape[1], int(causal.sum()), weight.sum()
+    entries = (np.ones(len(touches.case)), (touches.case, touches.kind * len(causal) + touches.bin))
+    counts = sparse.csr_array(entries, (len(weight), kinds * len(causal)))
+    active = counts @ np.kron(np.eye(kinds), activity)
+    others = [active, *(block.at_cases.reshape(len(weight), -1) for block in background)]
+    features = Features(counts[:, np.tile(causal, kinds)], np.hstack(others))
+    blocks = [touches.exposure[..., causal], touches.exposure @ activity, *(it.exposure for it in background)]
+    exposure = np.hstack([block.reshape(len(block), -1) for block in blocks])
     mean = np.concatenate(
         [
-            np.tile(_even_split(_EFFECT_SHARE * orders, blocks[0].exposure[0].sum(0)), kinds),
-            np.tile(_even_split(_OTHER_SHARE * orders, blocks[1].exposure[0].sum(0)), kinds),
-            _even_split(_OTHER_SHARE * orders, np.hstack([block.exposure[0] for block in background])),
+            np.tile(_even_split(_EFFECT_SHARE * orders, blocks[0][0].sum(0)), kinds),
+            np.tile(_even_split(_OTHER_SHARE * orders, blocks[1][0].sum(0)), kinds),
+            _even_split(_OTHER_SHARE * orders, np.hstack([block[0] for block in blocks[2:]])),
         ]
     )
     precision = _precision(len(mean), kinds, bins, activity, orders)
     fitted = Regression(features, weight, group, exposure, mean, precision).fit()
     rates = np.zeros_like(touches.exposure)
     rates[..., causal] = fitted[:, : kinds * bins].reshape(-1, kinds, bins)
-    return rates, features @ fitted[0]
+    return rates, features.times(fitted[0])
 
 
 def _even_split(orders: float, exposure: Floats) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 
 from attribution_pipeline.core.arrays import Bools, Floats, Ints
 from attribution_pipeline.core.timelines import DAY
-from attribution_pipeline.models.timing.groups import totals
+from attribution_pipeline.models.timing.groups import cells_of, totals_of
 from attribution_pipeline.models.timing.sample import TimingSample
 
 HOUR = DAY // 24
@@ -15,6 +15,7 @@ _EDGE_HOURS = (1 / 6, 1, 3, 9)
 _EDGE_DAYS = (1, 2, 4, 7, 11, 16, 22, 30, 45, 90)
 _FOREVER = 100_000 * DAY
 _DATED_SHARE = 1 / 3
+_LAGS_IN_CACHE = 32_768
 VISIT_LENGTH = 3 * HOUR
 
 
@@ -35,7 +36,13 @@ class Lags:
         return len(self.edges) - 1
 
     def bin(self, lag: Ints) -> Ints:
-        return np.searchsorted(self.edges[1:-1], lag, "right")
+        # With so few edges, counting them is quicker than a binary search, whose branches are unpredictable.
+        bins = np.zeros(len(lag), np.int8)
+        for start in range(0, len(lag), _LAGS_IN_CACHE):
+            part, found = lag[start : start + _LAGS_IN_CACHE], bins[start : start + _LAGS_IN_CACHE]
+            for edge in self.edges[1:-1]:
+                found += (part >= edge).view(np.int8)
+        return bins.astype(np.intp)
 
     @cached_property
     def days(self) -> Floats:
@@ -66,7 +73,8 @@ class Lags:
         bins = self.bin(lag)
         # The first bin has no useful lower edge, so it counts back from its upper one.
         into_bin = (lag - self.edges[np.maximum(bins, 1)]) / DAY
-        counts, partly = (totals((*cells, bins), shape, weights) for weights in (weight, weight * into_bin))
+        flat = cells_of((*cells, bins), shape)
+        counts, partly = (totals_of(flat, shape, weights) for weights in (weight, weight * into_bin))
         passed = counts[..., ::-1].cumsum(-1)[..., :-1][..., ::-1]
         partly[..., 1:-1] += passed[..., 1:] * self.widths[1:-1]
         return partly

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from attribution_pipeline.core.arrays import Floats, Ints, ratio
+from attribution_pipeline.core.arrays import Bools, Floats, Ints, ratio
 from attribution_pipeline.core.timelines import DAY, Timelines
 from attribution_pipeline.models.estimate import at_most
 from attribution_pipeline.models.timing.groups import totals
@@ -37,6 +37,8 @@ class Timing:
     """The part of the conversions that came during the touch's own visit."""
     trailing: Floats
     """How much likelier a touch is to follow other channels' visits than to precede them, from 0 to 1."""
+    is_met: Bools
+    """Whether the fit had a touch of the channel."""
     conversions_without_group: Floats | None = None
     """[group, channel]: the estimate on all users but that group's."""
     revenue_without_group: Floats | None = None
@@ -44,13 +46,13 @@ class Timing:
 
 
 def estimate(timelines: Timelines, start: int, end: int, lookback: int, intervals: bool) -> Timing:
-    """Fit the orders in `[start, end)`. Times are microseconds."""
-    channels = len(timelines.channels)
-    orders = np.flatnonzero(timelines.converts & (timelines.time >= start) & (timelines.time < end))
-    risk = _at_risk(timelines, start, lookback, len(orders))
+    """Fit the orders in `[start, end)`, from their events and the lookback's. Times are microseconds."""
+    channels, orders = len(timelines.channels), timelines.conversions
+    orders = orders[(timelines.time[orders] >= start) & (timelines.time[orders] < end)]
+    risk = _at_risk(timelines, start, end, lookback, len(orders))
     if isinstance(risk, str):
         zeros = np.zeros(channels)
-        return Timing(zeros, zeros, np.full(channels, np.nan), zeros, zeros, declined=risk)
+        return Timing(zeros, zeros, np.full(channels, np.nan), zeros, zeros, zeros > 0, declined=risk)
     sample = risk.sample
     kind_of = _kinds(sample, channels)
     visits = Visits(risk, kind_of[sample.touch_channel])
@@ -66,15 +68,19 @@ def estimate(timelines: Timelines, start: int, end: int, lookback: int, interval
     revenue = at_most(conversions * values, totals(group, (), timelines.revenue[orders])[:, None])
     delays = np.where(conversions[0] >= 1, _median_days(by_lag[0].clip(0), risk.lags)[kind_of], np.nan)
     at_once = ratio(own[0] @ risk.lags.in_visit, by_lag[0].sum(-1)).clip(0, 1)
+    is_met = np.bincount(sample.touch_channel, minlength=channels) > 0
     replicates = (conversions[1:], revenue[1:]) if intervals else (None, None)
-    return Timing(conversions[0], revenue[0], delays, at_once[kind_of], trailing[kind_of], *replicates)
+    return Timing(
+        conversions[0], revenue[0], delays, at_once[kind_of], trailing[kind_of], is_met, *replicates
+    )
 
 
-def _at_risk(timelines: Timelines, start: int, lookback: int, orders: int) -> Risk | str:
+def _at_risk(timelines: Timelines, start: int, end: int, lookback: int, orders: int) -> Risk | str:
     """What to fit, or why timing cannot be learnt."""
-    if orders < MIN_ORDERS or len((sample := draw(timelines, start)).order_time) < MIN_ORDERS:
+    first, stop = timelines.between(start - lookback, end)
+    if orders < MIN_ORDERS or len((sample := draw(timelines, first, stop, start)).order_time) < MIN_ORDERS:
         return f"fewer than {MIN_ORDERS} conversions follow a touch"
-    if np.ptp(timelines.time) < _MIN_DAYS * DAY:
+    if timelines.time[stop - 1].max() - timelines.time[first].min() < _MIN_DAYS * DAY:
         return f"the events span less than {_MIN_DAYS} days"
     risk = Risk(*on_clock(sample, lookback))
     if sample.buyer_share > (_MAX_FINAL_BUYER_SHARE if risk.orders_are_final else _MAX_BUYER_SHARE):

@@ -6,7 +6,6 @@ import numpy as np
 
 from attribution_pipeline.core.arrays import Floats, Ints
 from attribution_pipeline.models.timing import effects
-from attribution_pipeline.models.timing.groups import tally
 from attribution_pipeline.models.timing.risk import Risk
 
 
@@ -32,6 +31,6 @@ def caused(risk: Risk, kind: Ints) -> Caused:
     latest = sample.offsets[sample.order_user] + np.bincount(order[lags.days[bins] >= 0]) - 1
     background, group = risk.background(latest), sample.group[sample.order_user]
     exposure = risk.days_by_lag(kind, risk.since[user], risk.until[user])
-    touches = effects.Terms(tally((order, kind[touch], bins), (orders, *exposure.shape[1:])), exposure)
+    touches = effects.Touches(order, kind[touch], bins, exposure)
     rates, whole = effects.fit(touches, lags.causal, risk.activity, background, np.ones(orders), group)
     return Caused(rates * exposure, order, touch, bins, rates[0, kind[touch], bins] / whole[order])

@@ -16,9 +16,32 @@ _PRIOR_IN_REPLICATES = 0.1
 
 
 @dataclass(frozen=True)
+class Features:
+    """[case, term] in two blocks, since a case has very few of the first block's many terms."""
+
+    few: sparse.csr_array
+    many: Floats
+
+    def times(self, rates: Floats) -> Floats:
+        """The rate at each case."""
+        split = self.few.shape[1]
+        return np.asarray(self.few @ rates[:split] + self.many @ rates[split:])
+
+    def summed(self, weights: Floats | sparse.csr_array) -> Floats:
+        """Over the cases, with each row of weights."""
+        few = weights @ self.few
+        return np.concatenate([few.toarray() if sparse.issparse(few) else few, weights @ self.many], axis=-1)
+
+    def products(self, scale: Floats) -> Floats:
+        """[term, term]: the sum over the cases of each two terms' product, after scaling each case."""
+        few, many = sparse.diags_array(scale) @ self.few, self.many * scale[:, None]
+        mixed = few.T @ many
+        return np.block([[(few.T @ few).toarray(), mixed], [mixed.T, many.T @ many]])
+
+
+@dataclass(frozen=True)
 class Regression:
-    features: Floats
-    """[case, term]: the rate at a case is this row times the terms' rates."""
+    features: Features
     weight: Floats
     group: Ints
     exposure: Floats
@@ -30,8 +53,8 @@ class Regression:
         """[1 + groups, term]: the likeliest rates, then one Newton step from them without each group."""
         rates, information = self._climb()
         cases = np.arange(len(self.weight))
-        members = (self.weight / (self.features @ rates), (self.group, cases))
-        found = sparse.coo_array(members, (GROUPS, len(cases))) @ self.features
+        members = (self.weight / self.features.times(rates), (self.group, cases))
+        found = self.features.summed(sparse.csr_array(members, (GROUPS, len(cases))))
         pull = (found - (self.exposure[0] - self.exposure[1:])) * rates
         # The full prior would hold a rate near zero so still that its interval would exclude zero.
         shifts = np.linalg.solve(information + _PRIOR_IN_REPLICATES * self.precision, pull.T).T
@@ -48,7 +71,7 @@ class Regression:
                 products, products_at = self._products(at_cases), at_cases
             rates = np.exp(logs)
             information = products * np.outer(rates, rates)
-            surplus = ((self.weight / at_cases) @ self.features - self.exposure[0]) * rates
+            surplus = (self.features.summed(self.weight / at_cases) - self.exposure[0]) * rates
             slope = surplus - self.precision @ (logs - self.mean)
             # Leaving out the part that could make the curvature negative keeps every step uphill.
             step = np.linalg.solve(information + np.diag((-surplus).clip(0)) + self.precision, slope)
@@ -63,10 +86,9 @@ class Regression:
     def _log_posterior(self, logs: Floats) -> tuple[float, Floats]:
         """Also gives the rate at each case."""
         rates, gap = np.exp(logs), logs - self.mean
-        at_cases = self.features @ rates
+        at_cases = self.features.times(rates)
         likelihood = self.weight @ np.log(at_cases) - self.exposure[0] @ rates
         return float(likelihood - gap @ self.precision @ gap / 2), at_cases
 
     def _products(self, at_cases: Floats) -> Floats:
-        scaled = self.features * (np.sqrt(self.weight) / at_cases)[:, None]
-        return scaled.T @ scaled
+        return self.features.products(np.sqrt(self.weight) / at_cases)

@@ -53,12 +53,15 @@ def lottery(*keys: NDArray[Any]) -> Floats:
     return mixed / 2.0**64
 
 
-def draw(timelines: Timelines, start: int) -> TimingSample:
-    """Keep the orders from `start` on that follow a touch. The timelines must not be empty."""
-    first = np.append(0, np.flatnonzero(timelines.user[1:] != timelines.user[:-1]) + 1)
-    events = np.diff(first, append=len(timelines.user))
-    is_touch, is_order = timelines.channel >= 0, timelines.converts & (timelines.time >= start)
-    touches, orders = (np.add.reduceat(flag, first, dtype=np.int32) for flag in (is_touch, is_order))
+def draw(timelines: Timelines, first: Ints, stop: Ints, start: int) -> TimingSample:
+    """Of the users whose entries are `first:stop`. Keeps the orders from `start` on that follow a touch."""
+
+    def count(entries: Ints) -> Ints:
+        user = np.searchsorted(stop, entries, "right")
+        return np.bincount(user[entries >= np.append(first, len(timelines.user))[user]], minlength=len(first))
+
+    events, sold = stop - first, timelines.conversions
+    touches, orders = events - count(timelines.untouched), count(sold[timelines.time[sold] >= start])
     usable = (touches > 0) & (events <= max(_BOT_EVENTS, _BOT_TIMES_MEDIAN * np.median(events)))
     pairs = orders.astype(float) * touches
     usable &= pairs <= MAX_PAIRS
@@ -67,23 +70,26 @@ def draw(timelines: Timelines, start: int) -> TimingSample:
     budgets = (orders, _MAX_ORDERS), (touches, _MAX_TOUCHES), (pairs, MAX_PAIRS)
     one_buyer_in = max(1, *(amount[buyers].sum() / limit for amount, limit in budgets))
     one_in = np.where(buyers, one_buyer_in, max(1, touches[others].sum() / _MAX_TOUCHES))
-    luck = lottery(timelines.group[first], np.add.reduceat(timelines.time, first), events)
+    luck = lottery(
+        timelines.group[first], timelines.summed_times[stop] - timelines.summed_times[first], events
+    )
     kept = np.flatnonzero(usable & (luck * one_in < 1))
 
     rows, user = spans(first[kept], events[kept]), np.repeat(np.arange(len(kept)), events[kept])
-    time, touch, offsets = timelines.time[rows], is_touch[rows], offsets_of(touches[kept])
-    order = is_order[rows] & (time >= time[touch][offsets[:-1]][user])
-    ever_buys = np.logical_or.reduceat(timelines.converts, first)
+    time, channel, offsets = timelines.time[rows], timelines.channel[rows], offsets_of(touches[kept])
+    touch, order = channel >= 0, np.flatnonzero(timelines.converts[rows])
+    touch_time = time[touch]
+    order = order[time[order] >= np.maximum(start, touch_time[offsets[user[order]]])]
     return TimingSample(
         offsets=offsets,
         group=timelines.group[first[kept]].astype(np.int64),
         weight=one_in[kept] / one_buyer_in,
         touch_user=user[touch],
-        touch_time=time[touch],
-        touch_channel=timelines.channel[rows[touch]].astype(np.int64),
+        touch_time=touch_time,
+        touch_channel=channel[touch].astype(np.int64),
         order_user=user[order],
         order_time=time[order],
         order_revenue=timelines.revenue[rows[order]],
         scale=orders[buyers].sum() / max(1, orders[kept].sum()),
-        buyer_share=ever_buys[usable].sum() / max(1, usable.sum()),
+        buyer_share=np.count_nonzero(count(sold)[usable]) / max(1, usable.sum()),
     )

@@ -10,7 +10,7 @@ import numpy as np
 
 from attribution_pipeline.core.arrays import Bools, Floats, Ints
 from attribution_pipeline.models.timing import effects
-from attribution_pipeline.models.timing.groups import tally, totals
+from attribution_pipeline.models.timing.groups import totals
 from attribution_pipeline.models.timing.lags import VISIT_LENGTH
 from attribution_pipeline.models.timing.orders import Caused
 from attribution_pipeline.models.timing.risk import Risk
@@ -36,8 +36,7 @@ class Visits:
         closes = np.bincount(self.kind[visit], weight, kinds) / np.maximum(visits[0], 1)
         exposure = pairs * closes[:, None, None]
         place, touch, bins = self._neighbours(visit)
-        counts = tally((place, self.kind[touch], bins), (len(visit), kinds, len(lags)))
-        touches = effects.Terms(counts, exposure.sum(1))
+        touches = effects.Touches(place, self.kind[touch], bins, exposure.sum(1))
         constant = effects.Terms(np.ones(len(visit)), visits @ closes)
         group = sample.group[sample.touch_user[visit]]
         rates, whole = effects.fit(touches, later, self.risk.activity, [constant], weight, group)
