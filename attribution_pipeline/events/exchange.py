@@ -10,11 +10,12 @@ import pyarrow as pa
 from attribution_pipeline.core.days import local_day
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.sql import Database, literal, statement
+from attribution_pipeline.core.window import Window
 from attribution_pipeline.events.log_files import LogFile
 from attribution_pipeline.events.small_files import SmallFile, oldest_first
 from attribution_pipeline.settings import Settings
 from attribution_pipeline.sources.currencies import SHARED_SIGNS, need_ga4s_dollars
-from attribution_pipeline.sources.tables import RATES_SCHEMA, Reading
+from attribution_pipeline.sources.tables import Reading
 
 File = TypeVar("File", bound=LogFile)
 
@@ -24,17 +25,16 @@ class Exchange:
     currency: str
     """The report's."""
     rates: pa.Table
-    """In `RATES_SCHEMA`, with a day on every row, and with the report's currency and the usual signs."""
+    """Each currency's rate from a day on. The report's own and the usual signs are among them."""
 
     @classmethod
     def of(cls, files: Sequence[SmallFile], readings: Sequence[Reading], settings: Settings) -> Self | None:
         """None if nothing asks for a conversion. `readings` are those of the whole input."""
         lists = oldest_first(files, "rates")
-        rates = {
-            (it["currency"], it["day"] or date.min): it["rate"] for rows in lists for it in rows.to_pylist()
-        }
-        at_par = {code for code, _ in rates} - {code for (code, _), rate in rates.items() if rate != 1}
-        currency = settings.input.currency or (min(at_par) if len(at_par) == 1 else None)
+        listed = [row | {"day": row["day"] or date.min} for rows in lists for row in rows.to_pylist()]
+        at_par = {it["currency"] for it in listed} - {it["currency"] for it in listed if it["rate"] != 1}
+        named = {it["worth_in"] for it in listed} - {None} or at_par
+        currency = settings.input.currency or (min(named) if len(named) == 1 else None)
         if not currency and lists:
             raise InputError(
                 "There are rates, but nothing says what they convert to. Name the report's currency, as in "
@@ -42,12 +42,19 @@ class Exchange:
             )
         if not (currency := currency or ("USD" if need_ga4s_dollars(readings) else None)):
             return None
+        rates = {
+            (it["worth_in"], it["day"]): 1 / it["rate"]
+            for it in listed
+            if it["currency"] == currency and it["worth_in"]
+        }
+        rates |= {
+            (it["currency"], it["day"]): it["rate"] for it in listed if it["worth_in"] in (None, currency)
+        }
         if odd := [rate for (code, _), rate in rates.items() if code == currency and rate != 1]:
             raise InputError(
-                f"The rates give {currency}, the report's own currency, a rate of {odd[0]:g}, so "
-                "they convert to "
-                f"another one. Give what one unit of each currency is worth in {currency}, or set "
-                "input.currency."
+                f"The rates give {currency}, the report's own currency, a rate of {odd[0]:g}, so they are in "
+                f"another one. Give what one unit of each currency is worth in {currency}, "
+                "or set input.currency."
             )
         rates[currency, date.min] = 1.0
         codes = {code for code, _ in rates}
@@ -55,7 +62,7 @@ class Exchange:
             if sign not in codes and len(meant := users & codes) == 1:
                 rates |= {(sign, day): rate for (code, day), rate in rates.items() if code in meant}
         columns = [*zip(*rates, strict=True), [*rates.values()]]
-        return cls(currency, pa.table(columns, RATES_SCHEMA.names).cast(RATES_SCHEMA))
+        return cls(currency, pa.table(columns, ["currency", "day", "rate"]))
 
     def remarks(self, readings: Sequence[Reading]) -> list[str]:
         others = sorted({code for it in readings for code in it.currencies} - {self.currency})
@@ -73,7 +80,9 @@ class Exchange:
             f"{name} names no currency, and is taken to be in {self.currency}" for name in unsaid[:1]
         ]
 
-    def of_events(self, db: Database, rows: str, files: Sequence[LogFile], timezone: str) -> str:
+    def of_events(
+        self, db: Database, rows: str, files: Sequence[LogFile], timezone: str, days: Window | None
+    ) -> str:
         """SQL for the `position`, time and `rate` of each of the settled rows that is in another currency."""
         # An order's first line can be a free one.
         amount = "coalesce(nullif(revenue, 0), list_max(order_revenue))"
@@ -92,6 +101,7 @@ class Exchange:
             "is_conversion AND coalesce(revenue, 0) >= 0 AND (left_out IS NULL OR "
             "list_count(left_out) < len(left_out))"
         )
+        counts += f" AND on_day BETWEEN '{days.first}' AND '{days.last}'" if days else ""
         self._refuse_missing(db, f"(FROM rated WHERE {counts})", [file.reading for file in files])
         return (
             "SELECT position, occurred_at, coalesce(rate, 0) AS rate FROM rated WHERE rate IS DISTINCT FROM 1"
@@ -138,7 +148,7 @@ class Exchange:
         if code in SHARED_SIGNS:
             return (
                 f"{reading.name} has amounts in {code}, which several currencies use. "
-                f'Name it in a [[sources]] entry, as in set = {{ currency = "{min(SHARED_SIGNS[code])}" }}.'
+                f'Name it in a [[sources]] entry, as in set = {{ currency = "{self.currency}" }}.'
             )
         return (
             f"There is no rate for {code}{when}, which {reading.name} needs. Give what one {code} "

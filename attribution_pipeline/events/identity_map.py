@@ -39,7 +39,7 @@ def join_identities(
     (weeks,) = one_row(db, f"SELECT count(DISTINCT epoch_us(occurred_at) // 604800000000) FROM {rows}")
     person, is_kept = _people(links, kind, is_seen, settings.input.max_devices, weeks)
     db.register("people", pa.table({"node": np.arange(len(kind)), "person": person, "is_dropped": ~is_kept}))
-    db.execute(statement(__package__, "identity_people", has_logins=has_logins))
+    db.execute(statement(__package__, "identity_people", rows=rows, has_logins=has_logins))
     return len(person) - len(np.unique(person)), int((~is_kept).sum())
 
 

@@ -13,7 +13,13 @@ WHERE is_joined AND (NOT is_device OR (id NOT SIMILAR TO '\d+' AND id NOT IN (SE
 UNION ALL
 SELECT if({has_logins} AND NOT is_anonymous, 'owner', 'mapped_device'), id, name
 FROM named_nodes
-WHERE is_joined AND is_device;
+WHERE is_joined AND is_device
+UNION ALL
+-- The map shows that devices and users are different kinds of id, though no log has both.
+SELECT DISTINCT 'mapped_device', device_id, 'device:' || device_id
+FROM {rows}
+WHERE NOT {has_logins} AND device_id SIMILAR TO '\d+' AND EXISTS (FROM named_nodes WHERE is_device AND NOT is_anonymous)
+    AND device_id NOT IN (SELECT id FROM named_nodes WHERE is_device);
 
 -- A person's last row in the maps names their account.
 CREATE OR REPLACE TEMP TABLE mapped_accounts AS

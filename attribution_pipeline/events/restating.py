@@ -13,6 +13,7 @@ from attribution_pipeline.events.grouping import platform_of
 from attribution_pipeline.events.recency import Export, recency
 from attribution_pipeline.events.small_files import SmallFile
 from attribution_pipeline.settings import Settings
+from attribution_pipeline.sources.currencies import different
 from attribution_pipeline.sources.platforms import platforms
 from attribution_pipeline.sources.tables import SPEND_KEYS
 
@@ -97,7 +98,12 @@ def _overlaps(db: Database, files: Sequence[SmallFile], settings: Settings) -> l
         for overlap in map(_Overlap._make, db.execute(query).fetchall()):
             old, new = files[overlap.earlier].export, files[overlap.later].export
             is_version = old.name == new.name and not old.is_present
-            if choice == "add" and not is_version:
+            currencies = [{*files[it].reading.currencies} for it in (overlap.earlier, overlap.later)]
+            # An account is billed in one currency.
+            are_of_two = all(currencies) and len(different(currencies[0] | currencies[1])) == sum(
+                map(len, currencies)
+            )
+            if (choice == "add" or (are_of_two and not choice)) and not is_version:
                 continue
             if not (choice or is_version or _is_exported_again(old, new, names, overlap.difference)):
                 raise InputError(

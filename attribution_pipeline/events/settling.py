@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from attribution_pipeline.core.days import local_day
 from attribution_pipeline.core.sql import Database, parquet_files, write_unless_empty
+from attribution_pipeline.core.window import Window
 from attribution_pipeline.events.exchange import Exchange, File, with_converted_totals
 from attribution_pipeline.events.goals import supplied_by_lists
 from attribution_pipeline.events.log import ORDER_COLUMNS, Log, with_all_columns
@@ -96,8 +97,9 @@ def settle(
     exchange: Exchange | None,
     settings: Settings,
     stem: Path,
+    days: Window | None = None,
 ) -> Settlement[File]:
-    """`log` has the rows of all the files as they were read."""
+    """`log` has the rows of all the files as they were read. Only orders on the `days` need a rate."""
     settlement, traits, zone = Settlement(stem, files), log.traits, settings.input.timezone
 
     def rows(log: Log, *others: str) -> str:
@@ -109,7 +111,7 @@ def settle(
         write_unless_empty(db, query, settlement._file("orders"))
     if exchange and any({*file.reading.currencies} - {exchange.currency} for file in files):
         ordered = settlement._with_orders(log)
-        rates = exchange.of_events(db, rows(ordered, *traits.columns), files, zone)
+        rates = exchange.of_events(db, rows(ordered, *traits.columns), files, zone, days)
         write_unless_empty(db, rates, settlement._file("rates"))
         files = with_converted_totals(db, settlement._converted(ordered).rows, files, zone)
     remarks = (

@@ -79,7 +79,7 @@ def analyse(
             exchange = Exchange.of(small, readings, settings)
             with working("Settling orders and ids"):
                 settlement = settle(
-                    engine.db, log, files, small, exchange, settings, engine.scratch / "settled"
+                    engine.db, log, files, small, exchange, settings, engine.scratch / "settled", window
                 )
             evidence = evidence_of_logs(engine, log, settlement, window, keep_journeys)
     if small:
@@ -101,7 +101,7 @@ def _refuse_what_needs_events(name: str, inputs: Inputs, settings: Settings, has
     }
     if found := [option for option, is_asked in asked.items() if is_asked]:
         raise InputError(
-            f"{name} is a path table, which has no dates, users or other columns. "
+            f"{name} is a path table, which has no dates, users or events. "
             f"Leave out {listed(found)}, or give an event log."
         )
 

@@ -132,7 +132,7 @@ ROLES: dict[str, tuple[str, ...]] = {
         "(deal)?won(time|date|at|on)|datewon",
         f"(deal|actual)?clos(e|ed|ing)({_WHEN}|date|on)|dateclosed",
     ),
-    "currency": ("(order|account|transaction|site|tr)?currency(code)?|wahrung",),
+    "currency": ("(order|account|transaction|site|tr)?currency(code)?|wahrung", ".*currency.*|ccy"),
     "conversion_id": (
         f"(ecommerce|tr|post)?{_ORDER}id",
         f"{_ORDER}(number|no|name|ref)|invoice(id|no|number)|(deal|opportunity)id",
@@ -173,7 +173,11 @@ CURRENCIES = (
 )
 STEP = re.compile(r"(click|touch|touchpoint|tp|step|channel|interaction|position)(\d+)")
 _RANKS = {role: [re.compile(pattern) for pattern in ranks] for role, ranks in ROLES.items()}
-_CONTAINER = re.compile(r"((event|user)[_ ]?)?(propert(ies|y)|data|payload|attributes)[._]", re.IGNORECASE)
+_CONTAINER = re.compile(
+    r"(((event|user)[_ ]?)?(propert(ies|y)|data|payload|attributes)|traits)[._]", re.IGNORECASE
+)
+_OF_USERS = {"user_id", "email", "device_id", "source", "medium", "campaign"}
+"""The roles that a user's own fields can have. Their revenue, say, is no order's."""
 _CURRENCY = re.compile(rf"(?<![a-z])(in.)?({CURRENCIES.replace(' ', '|')})(?![a-z])", re.IGNORECASE)
 
 
@@ -185,6 +189,15 @@ def plain(name: str) -> str:
 def holds_properties(name: str) -> bool:
     """Whether a column of this name holds an event's or a user's own fields."""
     return bool(_CONTAINER.fullmatch(f"{name}."))
+
+
+def is_property(name: str) -> bool:
+    return bool(_CONTAINER.match(name))
+
+
+def describes_users(name: str) -> bool:
+    """Whether a property is the user's, and not the event's."""
+    return name.lower().startswith(("user", "traits"))
 
 
 def currency_in(name: str) -> str | None:
@@ -210,6 +223,10 @@ def ranks_of(name: str) -> dict[str, float]:
     found: list[tuple[str, float]] = [*fits, *[("step", 0)] * bool(STEP.fullmatch(key))]
     if container := _CONTAINER.match(name):
         # A user's fields stay the same from event to event, so the event's own go first.
-        behind = 0.75 if container[0].lower().startswith("user") else 0.5
-        found += [(role, rank + behind) for role, rank in ranks_of(name[container.end() : 100]).items()]
+        is_users, inner = describes_users(name), ranks_of(name[container.end() : 100])
+        found += [
+            (role, rank + 0.5 + is_users / 4)
+            for role, rank in inner.items()
+            if not is_users or role in _OF_USERS
+        ]
     return dict(sorted(found, reverse=True))

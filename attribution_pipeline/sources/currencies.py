@@ -1,19 +1,31 @@
 """Which currency a file's amounts are in."""
 
+import re
 from collections.abc import Collection, Iterable
 
 from attribution_pipeline.core.sql import literal
-from attribution_pipeline.sources.column_names import currency_in
+from attribution_pipeline.sources.column_names import currency_in, plain
+from attribution_pipeline.sources.formats.sheet import Column
+from attribution_pipeline.sources.opening import Source
 from attribution_pipeline.sources.parsers.numbers import CODES, CURRENCY, Numbers
 from attribution_pipeline.sources.tables import Reading
 from attribution_pipeline.sources.typed_rows import Loader
 
 _MOST_CURRENCIES = 200
+_CONVERTED = re.compile("^base|converted|company|corporate|home|reporting|settle|shop(?=money)")
 SHARED_SIGNS = {
     "$": {"USD", "CAD", "AUD", "NZD", "SGD", "HKD", "TWD", "MXN", "ARS", "CLP", "COP", "BRL"},
     "¥": {"JPY", "CNY"},
     "KR": {"SEK", "NOK", "DKK", "ISK"},
 }
+
+
+def currency_role(source: Source, amount: Column) -> dict[str, Column]:
+    """An amount that is already converted is not in its row's currency, but may have a column of its own."""
+    if source.is_set("currency") or not (kind := _CONVERTED.search(plain(amount.name))):
+        return source.columns("currency")
+    own = [it for _, it in source.ranked("currency") if kind[0] in plain(it.name)]
+    return {"currency": own[0]} if own else {}
 
 
 def note_currencies(loader: Loader, amount: str, where: str = "true") -> None:

@@ -223,6 +223,8 @@ def _summarise(loader: Loader, events: EventNames) -> int:
     total, converts = loader.one(f"fsum({revenue}), count_if({is_sale(names)})")
     reading.revenue_read = (total or 0.0) + sum(amount for _, amount in reading.left_out.values())
     reading.has_conversions = bool(converts)
+    if "account_id" in reading.roles and not loader.one("count(account_id)")[0]:
+        del reading.roles["account_id"]
     reading.has_timed_touches = bool(
         loader.db.execute(f"SELECT 1 FROM {loader.table} WHERE {is_touch} LIMIT 1").fetchall()
     )

@@ -2,6 +2,7 @@
 
 import re
 
+from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.sql import literal
 from attribution_pipeline.sources import statuses
 from attribution_pipeline.sources.column_names import plain
@@ -15,6 +16,12 @@ from attribution_pipeline.sources.typed_rows import Loader
 def mark_goal_events(loader: Loader, events: EventNames) -> None:
     """Adds `goal_event`."""
     if events.decide_conversions:
+        refunds = [it for it in events.meaning("refund") if it in events.meaning("conversion")]
+        if refunds and {"conversion_id", "revenue"} <= loader.columns:
+            raise InputError(
+                f"{loader.source.name}: {refunds[0]!r} is a refund, which comes off its order and "
+                "cannot also be a goal. Remove it from [goals]."
+            )
         cases = [f"WHEN {spelled('event', [it])} THEN {literal(it)}" for it in _goals_events(loader)]
         event = f"CASE WHEN is_conversion THEN CASE {' '.join(cases)} END END"
     else:
@@ -39,7 +46,6 @@ def _of_unnamed_rows(loader: Loader) -> str:
         fitting = [it for it in names if re.search(statuses.WON, it)]
     else:
         fitting = [it for it in names if re.fullmatch(words_for("conversion"), plain(it))]
-    fitting = fitting or [*names[:1]] * (len(source.settings.goals) == 1)
     goals = {tuple(it in goal.events for goal in source.settings.goals.values()) for it in fitting}
     if len(goals) != 1:
         raise source.error(

@@ -1,5 +1,6 @@
 """The columns that a source offers: the file's own, the keys of its JSON cells, and its constants."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -48,9 +49,11 @@ def json_cells(name: str, sheet: Sheet, wanted: Sequence[str]) -> "list[JsonCell
 
 
 def with_constants(columns: Sequence[Column], entry: SourceEntry) -> list[Column]:
-    """A constant takes the place of a column of its name."""
+    """A constant takes the place of a column of its name. A number has a point, whatever the file has."""
     constants = [
-        Column(name, f"({literal(value)}::VARCHAR)", "text", [value.strip()] * bool(value.strip()))
+        Column(name, f"({value}::DOUBLE)", "float")
+        if re.fullmatch(r"-?[0-9]+\.[0-9]+", value)
+        else Column(name, f"({literal(value)}::VARCHAR)", "text", [value.strip()] * bool(value.strip()))
         for name, value in entry.set.items()
     ]
     return [it for it in columns if plain(it.name) not in map(plain, entry.set)] + constants

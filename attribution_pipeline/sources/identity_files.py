@@ -53,11 +53,14 @@ def _id_columns(source: Source) -> dict[Column, str]:
     for role in _KINDS:
         own = [it for name in getattr(source.settings.columns, role, None) or () for it in source.named(name)]
         sure = [it for rank, it in source.ranked(role) if rank < _FIRST_VAGUE_RANK]
+        if role == "email" and not source.is_set(role):
+            sure += [it for it in source.header if "email" in plain(it.name) and "@" in "".join(it.sample)]
         for column in own or sure or source.fitting(role):
             # An account has many people, and joins them only if journeys.unit says so.
             if role == "account_id" or own or plain(column.name) != "accountid":
                 roles.setdefault(column, role)
-    if len(roles) < 2:
+    # A list of contacts and their accounts joins nobody while journeys are people's, and does no harm.
+    if len(roles) < 2 and not (roles and source.named("account_id")):
         raise source.error(
             "a map of identities needs two columns of ids, and fewer were recognised",
             "Name them with columns.user_id, columns.device_id or columns.email, "

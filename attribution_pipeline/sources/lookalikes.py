@@ -43,6 +43,10 @@ def describes_the_user(column: Column) -> bool:
     return is_so_named and (_is_flag(column) or _holds_only(column, {"new", "returning", "existing"}))
 
 
+def holds_currencies(column: Column) -> bool:
+    return column.kind == "text" and all(re.fullmatch("[A-Za-z]{3}", it) for it in column.sample)
+
+
 def holds_full_names(column: Column) -> bool:
     return any(" " in it for it in column.sample)
 

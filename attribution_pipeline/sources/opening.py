@@ -14,7 +14,7 @@ from attribution_pipeline.settings import Settings
 from attribution_pipeline.settings.inputs import Columns
 from attribution_pipeline.settings.sources import Role, SourceEntry
 from attribution_pipeline.sources import headers, lookalikes
-from attribution_pipeline.sources.column_names import STEP, plain, ranks_of
+from attribution_pipeline.sources.column_names import STEP, describes_users, is_property, plain, ranks_of
 from attribution_pipeline.sources.experiment_columns import experiment_role
 from attribution_pipeline.sources.file_names import NameHints, hints_in
 from attribution_pipeline.sources.formats import ga4
@@ -51,12 +51,19 @@ class Source:
     @cached_property
     def json_cells(self) -> "list[JsonCells]":
         with explaining_failures(self.name):
-            wanted = [*headers.names_in_settings(self.settings, self.entry)]
-            return [] if self.known else headers.json_cells(self.name, self.sheet, wanted)
+            return [] if self.known else headers.json_cells(self.name, self.sheet, self._wanted)
+
+    @cached_property
+    def _wanted(self) -> list[str]:
+        return [*headers.names_in_settings(self.settings, self.entry)]
 
     @cached_property
     def own_columns(self) -> list[Column]:
-        return [*self.sheet.columns, *(key for it in self.json_cells for key in it.keys)]
+        columns = [*self.sheet.columns, *(key for it in self.json_cells for key in it.keys)]
+        # GA4 lists its parameters as pairs, so any name can be one. [columns] is also meant for other files.
+        for_all = {name for _, names in self.settings.columns for name in names or ()}
+        lacking = [it for it in self._wanted if it not in for_all and not headers.named(columns, it)]
+        return columns + [ga4.parameter(self.sheet, it) for it in lacking if self.known]
 
     @cached_property
     def header(self) -> list[Column]:
@@ -141,7 +148,20 @@ class Source:
     def is_set(self, role: str) -> bool:
         return role in self._chosen
 
+    def _suits_a_property(self, role: str, column: Column) -> bool:
+        """A property can be anything: a chat's channel, a button's source, an invitee's address."""
+        if role == "channel" or (role == "source" and "utm" not in column.name.lower()):
+            is_tagged = any("utm" in it.name.lower() or "utm_" in "".join(it.sample) for it in self.header)
+            return not is_tagged or (role == "source" and bool(self.fitting("medium")))
+        if role == "conversion":
+            return not self.fitting("event")
+        return role != "email" or describes_users(column.name)
+
     def _suits(self, role: str, column: Column) -> bool:
+        if self.role == "events" and is_property(column.name) and not self._suits_a_property(role, column):
+            return False
+        if role == "currency" and ranks_of(column.name)[role] >= 1:
+            return lookalikes.holds_currencies(column)
         if plain(column.name).endswith("name") and plain(column.name.rpartition(".")[2]) == "name":
             is_bare = role in ("event", "conversion_id")
             return not is_bare or (

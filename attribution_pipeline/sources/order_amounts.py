@@ -4,6 +4,7 @@ import re
 
 from attribution_pipeline.core.sql import literal, statement
 from attribution_pipeline.sources.column_names import plain
+from attribution_pipeline.sources.currencies import currency_role
 from attribution_pipeline.sources.formats.sheet import Column
 from attribution_pipeline.sources.opening import Source
 from attribution_pipeline.sources.statuses import status_roles
@@ -27,7 +28,7 @@ def order_roles(source: Source) -> dict[str, Column]:
         ids = [it for it in source.named("id") if it not in source.fitting("user_id")]
         roles |= {"conversion_id": ids[0]} if ids and roles.keys() & {"status", "won", "refunded"} else {}
     if "revenue" in roles:
-        roles |= source.columns("currency") | source.first_columns("dollars")
+        roles |= currency_role(source, roles["revenue"]) | source.first_columns("dollars")
         roles |= (
             source.first_columns("quantity") if _UNIT_PRICE.fullmatch(plain(roles["revenue"].name)) else {}
         )

@@ -35,6 +35,8 @@ def _visit_marks(loader: Loader, events: EventNames) -> dict[str, str]:
     places = ["has_url"] * ("has_url" in names) + ["session_id IS NOT NULL"] * ("session_id" in names)
     is_view = f"(event IS NULL OR {events.is_one('visit', 'start')})" if events.are_telling else "true"
     visits = [has_source, f"NOT is_conversion AND ({' OR '.join([is_view, *places])})"]
+    if loader.source.settings.goals:  # A page view that is one goal's is still the others' visit.
+        visits.append(events.is_one("visit"))
     if {"session_id", "site"} <= names:
         visits.append("session_id IS NOT NULL AND site IS NOT NULL")
     if repeated_outcomes.are_repeated(loader.roles):

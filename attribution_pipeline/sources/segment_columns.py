@@ -7,6 +7,7 @@ from attribution_pipeline.core.limits import MAX_SEGMENTS, refuse_too_many_segme
 from attribution_pipeline.core.sql import literal
 from attribution_pipeline.settings.report import CUSTOMER
 from attribution_pipeline.sources.formats.sheet import Column
+from attribution_pipeline.sources.headers import LEVELS
 from attribution_pipeline.sources.opening import Source
 from attribution_pipeline.sources.parsers.cells import DATABASE_NULLS, text
 from attribution_pipeline.sources.tables import SEGMENT_SEPARATOR
@@ -20,7 +21,7 @@ _IDS = ("user_id", "device_id", "email", "account_id")
 def segment_roles(source: Source, roles: Mapping[str, Column]) -> dict[str, Column]:
     found, ids = {}, [it for role in _IDS for it in (*source.fitting(role), roles.get(role))]
     for place, name in enumerate(source.settings.report.segments):
-        columns = source.named(name)
+        columns = source.named(name) or (source.fitting(name) if name in LEVELS else [])
         if columns and columns[0] not in ids:
             found[f"segment_{place}"] = columns[0]
         elif columns and name.casefold() != CUSTOMER:

@@ -12,7 +12,7 @@ from attribution_pipeline.core.sql import Database, literal, statement
 from attribution_pipeline.core.window import Window
 from attribution_pipeline.sources import periods, typed_rows
 from attribution_pipeline.sources.column_names import plain
-from attribution_pipeline.sources.currencies import note_currencies
+from attribution_pipeline.sources.currencies import currency_role, note_currencies
 from attribution_pipeline.sources.formats.sheet import Column
 from attribution_pipeline.sources.opening import Source
 from attribution_pipeline.sources.parsers import cells
@@ -63,9 +63,10 @@ def _load(db: Database, source: Source) -> Loader:
         source.problems.append(source.missing("channel"))
     if not source.fitting("spend"):
         source.problems.append(source.missing("spend"))
-    roles = keys | source.columns("spend", "currency") | periods.period_roles(source)
+    roles = keys | source.columns("spend") | periods.period_roles(source)
     if "spend" not in roles:
         raise source.problems.pop()
+    roles |= currency_role(source, roles["spend"])
     roles |= (
         source.first_columns("campaign_type") if source.platform and source.platform.campaign_types else {}
     )

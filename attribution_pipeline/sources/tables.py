@@ -161,7 +161,9 @@ REPORTED_SCHEMA = pa.schema(
 IDENTITIES_SCHEMA = pa.schema({"row": pa.int64(), "kind": pa.string(), "id": pa.string()})
 """A row for each id on a row of a map. The kinds are device, user, email and account."""
 
-RATES_SCHEMA = pa.schema({"currency": pa.string(), "day": pa.date32(), "rate": pa.float64()})
-"""A rate with no day holds from the beginning."""
+RATES_SCHEMA = pa.schema(
+    {"currency": pa.string(), "day": pa.date32(), "rate": pa.float64(), "worth_in": pa.string()}
+)
+"""A rate with no day holds from the beginning. Without `worth_in`, it is in the report's currency."""
 
 FILTERED = "not kept by where"

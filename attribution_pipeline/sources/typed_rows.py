@@ -100,9 +100,9 @@ class Loader:
 
     def numbers(self, *columns: Column, kind: type[Numbers] = Numbers) -> Numbers:
         sample = ["0.5"] if self.source.known else [text for column in columns for text in column.sample]
-        return kind(
-            self.source.name, self.source.settings.input.decimal, self.source.sheet.writes_points, sample
-        )
+        keys = {key.name for it in self.source.json_cells for key in it.keys}
+        writes_points = self.source.sheet.writes_points or all(it.name in keys for it in columns)
+        return kind(self.source.name, self.source.settings.input.decimal, writes_points, sample)
 
     def load(
         self, expressions: Mapping[str, str], fields: Mapping[str, Field], may_be_clean: bool = False

@@ -30,7 +30,7 @@ def unmet_settings(readings: Sequence[Reading], settings: Settings) -> Iterator[
             yield InputError(
                 f"journeys.unit is {settings.journeys.unit!r}, but no log, order list or map of "
                 "identities has "
-                f"such a column. {_hint(settings.journeys.unit, logs)}"
+                f"such a column with values. {_hint(settings.journeys.unit, logs)}"
             )
 
 
@@ -49,7 +49,9 @@ def _unknown_columns(readings: Sequence[Reading], columns: Columns) -> Iterator[
 
 
 def _unknown_goals(logs: Sequence[Reading], settings: Settings) -> Iterator[InputError]:
-    found = {plain(event) for it in logs for event in it.goal_events}
+    # A source that is set to an event may have no rows yet.
+    constants = [it for entry in settings.sources for name, it in entry.set.items() if plain(name) == "event"]
+    found = {*map(plain, constants), *(plain(event) for it in logs for event in it.goal_events)}
     others = list(
         dict.fromkeys(name for it in logs for name in (*it.conversion_events, *it.other_events) if name)
     )
@@ -69,10 +71,12 @@ def _unknown_goals(logs: Sequence[Reading], settings: Settings) -> Iterator[Inpu
 def _unknown_segments(logs: Sequence[Reading], settings: Settings) -> Iterator[InputError]:
     for name in settings.report.segments:
         refuse_too_many_segments(name, len({value for it in logs for value in it.segments.get(name, ())}))
-        if name.casefold() != CUSTOMER and not any(name in it.segments for it in logs):
-            yield InputError(f"No log or order list has a column {name!r} to segment by. {_hint(name, logs)}")
+        if name.casefold() != CUSTOMER and not any(it.segments.get(name) for it in logs):
+            yield InputError(
+                f"No log or order list has a column {name!r} with values to segment by. {_hint(name, logs)}"
+            )
 
 
 def _hint(name: str, readings: Sequence[Reading]) -> str:
-    names = list(dict.fromkeys(column for it in readings for column in it.header))
+    names = list(dict.fromkeys(column for it in readings for column in it.header if column != name))
     return f"The nearest are {', '.join(map(repr, get_close_matches(name, names, 5, 0)))}."

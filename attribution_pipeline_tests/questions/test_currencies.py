@@ -62,12 +62,51 @@ def test_it_equals_a_run_on_amounts_converted_by_hand(seed):
         "b,2026-01-02,2,x,10,USD\n",
         "user_id,date,order_id,total,currency,status\na,2026-01-02,1,6,EUR,paid\nb,2026-01-02,2,10,USD,paid\n"
         "b,2026-01-02,3,99,CHF,cancelled\n",
+        "user_id,date,Amount,CurrencyIsoCode\na,2026-01-02,6,EUR\nb,2026-01-02,10,USD\n",
+        "user_id,Close Date,Deal Stage,Amount in company currency,Currency\n"
+        "a,2026-01-02,Closed Won,12,EUR\nb,2026-01-02,Closed Won,10,GBP\n",
+        "user_id,date,Converted Revenue,Currency,Converted "
+        "Currency\na,2026-01-02,6,JPY,EUR\nb,2026-01-02,5,GBP,EUR\n",
     ],
-    ids=["refund", "bare refund", "signs", "header", "free first item", "cancelled"],
+    ids=[
+        "refund",
+        "bare refund",
+        "signs",
+        "header",
+        "free first item",
+        "cancelled",
+        "other name",
+        "converted",
+        "paired",
+    ],
 )
 def test_an_order_is_converted_on_its_day_and_its_refund_at_its_rate(write, orders):
     write(log=LOG, orders=orders, rates=RATES)
     assert revenue(rates="rates.csv") == {"Ads": 12, "Email": 10}
+
+
+@pytest.mark.parametrize(
+    "rates",
+    [
+        "from_currency,to_currency,rate\nEUR,USD,2\nEUR,GBP,9\n",
+        "base,quote,rate\nUSD,EUR,0.5\n",
+        "currency,target,rate\nEUR,USD,2\n",
+    ],
+)
+def test_a_rate_that_names_both_currencies_is_read_either_way(write, rates):
+    write(
+        log=LOG, orders="user_id,date,total,currency\na,2026-01-02,10,EUR\na,2020-01-02,10,CHF\n", rates=rates
+    )
+    assert revenue(rates="rates.csv", start="2026-01-01") == {"Ads": 20}
+
+
+def test_spend_in_two_currencies_is_that_of_two_accounts(write):
+    write(log=LOG, rates=RATES, orders="user_id,date,total\na,2026-01-02,9\n")
+    write(**{code: f"date,channel,Cost ({code})\n2026-01-02,Ads,1\n" for code in ("EUR", "GBP")})
+    result = attribute(
+        "log.csv", conversions="orders.csv", rates="rates.csv", spend=["EUR.csv", "GBP.csv"], settings=DOLLARS
+    )
+    assert credit_of(result, measure="spend") == {"Ads": 12}
 
 
 def test_a_later_list_of_rates_stands_and_a_rate_of_one_names_the_currency(write):
@@ -79,7 +118,7 @@ def test_a_later_list_of_rates_stands_and_a_rate_of_one_names_the_currency(write
 def test_ga4s_dollars_serve_where_its_purchases_are_in_several_currencies(tmp_path):
     def purchase(user, code, amount, dollars, name="purchase"):
         kind = "purchase_revenue" if name == "purchase" else "refund_value"
-        params = {"currency": code, "source": "google", "medium": "cpc"}
+        params = {"currency": code, "source": "google", "medium": "cpc", "plan": code.lower()}
         return {
             "event_timestamp": str(1767260000_000000 + (name == "refund") * 10**9),
             "event_name": name,
@@ -95,7 +134,10 @@ def test_ga4s_dollars_serve_where_its_purchases_are_in_several_currencies(tmp_pa
     for number, rows in enumerate(days):
         (tmp_path / f"{number}.jsonl").write_text("\n".join(map(json.dumps, rows)))
     assert credit_of(attribute(tmp_path / "0.jsonl"), measure="revenue") == {"Paid Search": 50}
-    result = attribute(tmp_path)
+    result = attribute(tmp_path, segments="plan")
+    assert credit_of(result, measure="revenue", segment="jpy") == {"Paid Search": 7}
+    with pytest.raises(InputError, match="a column 'plam' with values"):
+        attribute(tmp_path, segments="plam")
     assert credit_of(result, measure="revenue") == {"Paid Search": 62}
     assert "amounts in EUR, JPY are converted to USD (by GA4's own" in result.readings[-1]
     in_euros = attribute(
@@ -109,6 +151,8 @@ def test_ga4s_dollars_serve_where_its_purchases_are_in_several_currencies(tmp_pa
     [
         ("a,2026-01-02,1,5,CHF", RATES, DOLLARS, "no rate for CHF on 2026-01-02, which orders.csv needs"),
         ("a,2025-12-30,1,5,EUR", RATES, DOLLARS, "no rate for EUR on 2025-12-30"),
+        ("a,2026-01-02,1,5,EUR", "base,currency,rate\nUSD,EUR,2\n", DOLLARS, "or the other way round"),
+        ("a,2026-01-02,1,5,EUR", "currency,to,rate\nEUR,GBP,2\n", DOLLARS, "no rate for EUR"),
         ("a,2026-01-02,1,5,EUR", None, DOLLARS, "no rate for EUR"),
         ("a,2026-01-02,1,5,EUR", RATES, {}, "nothing says what they convert to"),
         (

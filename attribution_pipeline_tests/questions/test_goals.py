@@ -106,6 +106,17 @@ def test_a_refund_of_one_goals_order_is_no_stray_for_another(write):
     assert not [note for note in result.notes if "Refunds" in note]
 
 
+def test_a_goal_may_have_no_rows_yet_or_be_another_goals_visit(write):
+    write(
+        log="user_id,timestamp,utm_source,event\na,2026-01-01,,page_view\na,2026-01-02,,purchase\n",
+        crm="user_id,date\n",
+    )
+    sources = [{"kind": "conversions", "files": "crm.csv", "set": {"event": "won"}}]
+    goals = {"seen": "page_view", "order": "purchase", "won": "won"}
+    result = attribute("log.csv", goals=goals, settings={"sources": sources})
+    assert [credit_of(result, goal=it) for it in ("order", "won")] == [{"Direct": 1}, {}]
+
+
 def test_each_goal_has_its_own_reconciliation_and_days_without_conversions(write):
     visits = [f"u{n},2026-01-{n % 20 + 1:02},Ads,{['visit', 'Signed Up'][n >= 40]}\n" for n in range(80)]
     write(log="user_id,timestamp,channel,event\n" + "".join(visits))
@@ -141,6 +152,8 @@ def test_a_lift_test_counts_only_for_its_own_goal(write):
             {"goals": SHOP | {"trial": ["Sined Up"]}},
             "No row has an event of the goal trial.*events are 'Signed Up'",
         ),
+        ({"goals": {"a": "Signed Up"}, "conversions": "orders.csv"}, "which goal they are"),
+        ({"goals": SHOP | {"back": "refund"}}, "'refund' is a refund"),
         ({"goals": {"trial": []}}, "goals.trial.events"),
         ({"goals": SHOP, "settings": {"plan.goal": "ordr"}}, "Did you mean 'order'"),
         ({"goals": {"a": ["Signed Up"], "b": ["visit"]}, "conversions": "orders.csv"}, "which goal they are"),
@@ -148,6 +161,7 @@ def test_a_lift_test_counts_only_for_its_own_goal(write):
     ],
 )
 def test_goals_that_cannot_be_met_are_refused(write, options, message):
-    write(log=LOG, orders="user_id,date,total\na,2026-01-04,45\n", paths="path,conversions\nA > B,1\n")
+    write(log=LOG + "a,2026-01-05 09:00,,refund,5,o1\n")
+    write(orders="user_id,date,total\na,2026-01-04,45\n", paths="path,conversions\nA > B,1\n")
     with pytest.raises(InputError, match=message):
         attribute(**{"data": "log.csv"} | options)

@@ -60,6 +60,18 @@ def test_orders_known_by_email_join_visits_known_by_cookie(write, column):
     assert linear("log.csv", conversions="orders.csv", identities="ids.csv") == {"Ads": 45, "Email": 45}
 
 
+@pytest.mark.parametrize(
+    "ids",
+    [
+        'anonymous_id,traits\nc1,"{""email"": ""zoë@example.com""}"\n',
+        "cookie,email,secondary_email\nc1,old@example.com,zoë@example.com\n",
+    ],
+)
+def test_an_address_is_found_wherever_a_map_keeps_it(write, ids):
+    write(log=VISITS.format("cookie"), orders=ORDERS, ids=ids)
+    assert linear("log.csv", conversions="orders.csv", identities="ids.csv") == {"Ads": 90}
+
+
 def test_segments_identifies_table_needs_no_setting(write):
     write(
         pages="anonymous_id,user_id,timestamp,channel\nc1,,2026-01-01,Ads\nc2,,2026-01-01,Blog\nc2,8,2026-01-02,Email\n"
@@ -107,6 +119,11 @@ def test_numbers_of_different_kinds_are_different_people(write):
         mixed="user_id,contact_id\n1,2\n2,3\n",
     )
     assert linear("log.csv", conversions="orders.csv", identities="ids.csv") == {"Ads": 10}
+    write(
+        visits="visitor_id,timestamp,channel\n1,2026-01-01,Ads\n2,2026-01-01,Blog\n",
+        one="visitor_id,customer_id\n1,2\n",
+    )
+    assert linear("visits.csv", conversions="orders.csv", identities="one.csv") == {"Ads": 10}
     with pytest.raises(
         InputError, match="'user_id' and 'contact_id' use the same numbers for different people"
     ):

@@ -97,6 +97,47 @@ def test_a_json_cell_gives_its_keys_as_columns(tmp_path, written, kind):
     assert credit_of(result, measure="revenue", segment="pro") == {"Paid Search": 25.5}
 
 
+@pytest.mark.parametrize(
+    ("holder", "cell"),
+    [
+        ("properties", {"channel": "general"}),
+        ("properties", {"source": "navbar"}),
+        ("properties", {"email": "invited@example.com"}),
+        ("user_properties", {"revenue": 5000}),
+        ("user_properties", {"converted": True}),
+        ("properties", {"converted": True}),
+    ],
+)
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_a_property_that_only_resembles_a_column_changes_nothing(holder, cell, is_nested):
+    rows = [
+        ("b", "page_view", "?utm_medium=email", None),
+        ("a", "page_view", "?utm_source=google&utm_medium=cpc", None),
+    ]
+    rows += [("a", "Clicked", "", None), ("b", "Clicked", "", None), ("a", "purchase", "", 10)]
+    log = pd.DataFrame(rows, columns=["user_id", "event", "url", "amount"])
+    log["url"], log["timestamp"] = (
+        "https://shop.example/" + log.url,
+        pd.date_range("2026-01-01", periods=5, freq="min"),
+    )
+    cells = [None, None, cell, cell, None]
+    log[holder] = cells if is_nested else [it and json.dumps(it) for it in cells]
+    assert credit_of(attribute(log), "linear", "revenue") == {"Paid Search": 10}
+
+
+def test_a_number_in_json_or_in_the_settings_has_a_point_whatever_the_file_has(write):
+    write(
+        log=LOG,
+        cells='user_id;date;properties\na;2026-01-02;"{""revenue"": 12.345}"\n',
+        bare="user_id;date\nb;2026-01-02\n",
+    )
+    result = run(
+        {"kind": "conversions", "files": "cells.csv"},
+        {"kind": "conversions", "files": "bare.csv", "set": {"revenue": 49.5}, "decimal": ","},
+    )
+    assert credit_of(result, measure="revenue") == {"Ads": 12.345, "Email": 49.5}
+
+
 def test_any_json_column_serves_a_setting_that_names_its_key():
     log = amplitude(json.dumps, extra='{"it\'s": "Radio"}')
     assert credit_of(attribute(log, settings={"columns.channel": "extra.it's"})) == {"Radio": 1}

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from attribution_pipeline.core.sql import literal
 from attribution_pipeline.sources.formats.sheet import Column, Sheet
 from attribution_pipeline.sources.parsers.cells import NO_ID, text
 
@@ -17,6 +18,7 @@ def _texts(*keys: str) -> dict[str, Any]:
 # Declared, since an export leaves out the keys of null values.
 JSON_STRUCTURE = _texts("event_timestamp", "event_name", "user_id", "user_pseudo_id", "platform") | {
     "event_params": [{"key": "VARCHAR", "value": _texts(*_VALUES)}],
+    "user_properties": [{"key": "VARCHAR", "value": _texts(*_VALUES)}],
     "collected_traffic_source": _texts(
         *_COLLECTED.values(), "manual_term", "manual_content", "gclid", "dclid"
     ),
@@ -49,15 +51,7 @@ def flatten(sheet: Sheet) -> dict[str, Column]:
     if not required <= named.keys() or named["event_params"].kind != "list":
         return {}
 
-    params = named["event_params"].sql
-    # A cast by name, since a table made from a JSON export lacks the kinds that were always null.
-    every_kind = f"STRUCT({', '.join(f'{kind} VARCHAR' for kind in _VALUES)})"
-    values = f"list_transform({params}, lambda p: p.value::{every_kind})"
-    as_text = ", ".join(f"it.{kind}" for kind in _VALUES)
-    sheet.shared = {
-        "param_keys": f"list_transform({params}, lambda p: p.key)",
-        "param_values": f"list_transform({values}, lambda it: coalesce({as_text}))",
-    }
+    sheet.shared = dict(zip(("param_keys", "param_values"), _pairs(named["event_params"]), strict=True))
 
     def value(key: str, field: str = "") -> Column:
         """The field, where the schema has it and it is filled, else the event parameter."""
@@ -98,6 +92,31 @@ def flatten(sheet: Sheet) -> dict[str, Column]:
         "conversion_id": value("transaction_id", "ecommerce.transaction_id"),
     }
     return {role: column for role, column in roles.items() if column}
+
+
+def _pairs(column: Column) -> tuple[str, str]:
+    """SQL for the keys of a list of pairs, and for their values as text."""
+    # A cast by name, since a table made from a JSON export lacks the kinds that were always null.
+    every_kind = f"STRUCT({', '.join(f'{kind} VARCHAR' for kind in _VALUES)})"
+    values = f"list_transform({column.sql}, lambda p: p.value::{every_kind})"
+    as_text = ", ".join(f"it.{kind}" for kind in _VALUES)
+    return (
+        f"list_transform({column.sql}, lambda p: p.key)",
+        f"list_transform({values}, lambda it: coalesce({as_text}))",
+    )
+
+
+def parameter(sheet: Sheet, name: str) -> Column:
+    """An event parameter or else a user property, by its key or as in `user_properties.plan`."""
+    holder, _, key = name.rpartition(".")
+    lists = [
+        it for it in sheet.columns if it.name in ("event_params", "user_properties") and it.kind == "list"
+    ]
+    found = [
+        f"{values}[list_position({keys}, {literal(key)})]"
+        for keys, values in (_pairs(it) for it in lists if holder in ("", it.name))
+    ]
+    return Column(name, f"coalesce({', '.join([*found, 'NULL::VARCHAR'])})")
 
 
 def _dollars(named: dict[str, Column]) -> Column | None:
