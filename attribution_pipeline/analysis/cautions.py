@@ -5,9 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pyarrow.compute as pc
 
 from attribution_pipeline.core.arrays import Floats, ratio
 from attribution_pipeline.models import time_to_event
+from attribution_pipeline.models.estimate import Estimate
 from attribution_pipeline.settings.sections import TIME_TO_EVENT
 
 if TYPE_CHECKING:
@@ -45,3 +47,14 @@ def verdicts(analysis: Analysis) -> list[str | None]:
         return [FEW_CONVERSIONS] * len(evidence.paths.channels)
     ours, theirs = analysis.estimate(TIME_TO_EVENT), analysis.estimate("markov")
     return [*time_to_event.verdicts(evidence.timing, evidence.paths.channels, ours, theirs)]
+
+
+def revenue_verdicts(analysis: Analysis) -> list[str]:
+    """The same rules on revenue, counted in orders of the mean value."""
+    evidence, (count, revenue) = analysis.evidence, analysis.totals.credit[:, 0]
+    rows = analysis.credit.filter(pc.field("model") == "markov")
+    markov = time_to_event.columns(rows, evidence.paths.channels, "revenue")
+    timing, orders = analysis.estimate(TIME_TO_EVENT), count / revenue
+    replicates = None if timing.credit_replicates is None else timing.credit_replicates[:, 1:] * orders
+    ours, theirs = Estimate(timing.credit[1:] * orders, replicates), Estimate(markov * orders)
+    return time_to_event.verdicts(evidence.timing, evidence.paths.channels, ours, theirs)

@@ -1,4 +1,4 @@
-"""What a reader must know about a result, in plain sentences."""
+"""What a reader must know about a result, and what to do about it, in plain sentences."""
 
 from __future__ import annotations
 
@@ -42,9 +42,15 @@ def notes(analysis: Analysis) -> list[str]:
 
 def coverage_notes(coverage: Coverage) -> Iterator[str]:
     if days := coverage.days_before_data:
-        yield f"The window starts {days} day{'s' * (days > 1)} before the data does."
+        yield (
+            f"The window starts {days} day{'s' * (days > 1)} before the data does, so its totals are low. "
+            "Add earlier events, or start later."
+        )
     if coverage.days_without_events:
-        yield f"The event logs have no events on {describe_days(coverage.days_without_events)}."
+        yield (
+            f"The event logs have no events on {describe_days(coverage.days_without_events)}. "
+            "If people came on those days, add the missing export."
+        )
     if coverage.days_without_orders:
         yield (
             f"There are touches but no orders on {describe_days(coverage.days_without_orders)}, "
@@ -52,19 +58,29 @@ def coverage_notes(coverage: Coverage) -> Iterator[str]:
             "and ROAS is too low. Add the missing orders, or narrow the window with --from and --to."
         )
     if coverage.provisional:
-        yield "Provisional: logins within a lookback of the window's end can still join devices to users."
+        yield (
+            "These figures can still shift a little, since visitors who log in later are joined to their "
+            "earlier visits. For final figures, run this again with events that go journeys.lookback_days "
+            f"past {coverage.window.last}."
+        )
 
 
 def _on_the_input(analysis: Analysis) -> Iterator[str]:
     evidence = analysis.evidence
     total, pathless = analysis.totals.credit[0, 0], analysis.unattributed.credit[0, 0]
     if not total:
-        yield "There are no conversions, so every removal effect and every credit is 0."
+        yield (
+            "There are no conversions, so every removal effect and every credit is 0. "
+            "Choose other days, or check that the input marks its conversions."
+        )
     elif pathless > total / 2:
         cause = _why_pathless(analysis)
         yield f"{pathless / total:.0%} of conversions have no touch on their path. {cause}"
     elif not evidence.paths.non_conversions.any():
-        yield "Every journey converts, so the Markov model cannot see where people drop out."
+        yield (
+            "Every journey converts, so the Markov model cannot see where people drop out. "
+            "Add the journeys that did not convert."
+        )
     lookback = analysis.settings.journeys.lookback_days
     if evidence.coverage and (days := evidence.coverage.days_of_data) < ceil(lookback):
         yield (
@@ -74,20 +90,27 @@ def _on_the_input(analysis: Analysis) -> Iterator[str]:
         )
     for line in evidence.reconciliation:
         if line.reason == STRAY_REFUND and line.revenue:
-            yield f"Refunds of {-line.revenue:,.2f} have no order in the input, and are left out."
+            yield (
+                f"Refunds of {-line.revenue:,.2f} have no order in the input, and are left out. "
+                "Add their orders to have them deducted."
+            )
     if evidence.skipped:
-        yield f"Not read: {_listed([f'{name} ({reason})' for name, reason in evidence.skipped.items()], 20)}."
+        files = _listed([f"{name} ({reason})" for name, reason in evidence.skipped.items()], 20)
+        yield f"Not read: {files}. If one of them holds data, export it again as CSV or Parquet."
     if quarantined := sum(len(reading.quarantined) for reading in evidence.readings):
-        yield f"Unreadable rows that were quarantined: {quarantined:,}."
+        yield f"Unreadable rows that were quarantined: {quarantined:,}. To mend them, see quarantine.csv."
     yield from _on_odd_files(evidence.readings, analysis.settings)
     rules = analysis.settings.channels.rules if analysis.settings.channels.by == "channel" else ()
     if idle := [rule.name for rule in rules if channel_key(rule.name) not in evidence.spellings]:
-        yield f"No touch matches the channel rules for: {_listed(idle)}. Patterns match whole values."
+        yield f"No touch matches the channel rules for: {_listed(idle)}. Add * to match part of a value."
     dropped = analysis.settings.journeys.drop_channels
     if unknown := [name for name in dropped if channel_key(name) not in evidence.spellings]:
-        yield f"journeys.drop_channels names channels that no touch has: {_listed(unknown)}."
+        yield f"journeys.drop_channels names channels that no touch has: {_listed(unknown)}. Check the names."
     if evidence.conversions is None and analysis.settings.model.intervals:
-        yield "A path table hides users and the spread of order values, so its intervals are too narrow."
+        yield (
+            "A path table hides users and the spread of order values, so its intervals are too narrow. "
+            "Give an event log for truer ones."
+        )
 
 
 def _why_pathless(analysis: Analysis) -> str:
@@ -105,26 +128,41 @@ def _on_odd_files(readings: Sequence[Reading], settings: Settings) -> Iterator[s
     """Files of different kinds can be meant, so these differences only get a note."""
     logs = [it for it in readings if it.has_touches and not settings.input.conversions]
     if any(not it.no_outcome for it in logs) and (bare := [it.name for it in logs if it.no_outcome]):
-        yield f"Unlike the other logs, these have no column that marks conversions: {_listed(bare)}."
+        yield (
+            f"Unlike the other logs, these have no column that marks conversions: {_listed(bare)}. "
+            "If they hold orders, add that column."
+        )
     orders = [it for it in readings if it.has_conversions]
     if any("revenue" in it.roles for it in orders) and (
         bare := [it.name for it in orders if "revenue" not in it.roles]
     ):
-        yield f"Unlike the other files with conversions, these have no revenue column: {_listed(bare)}."
+        yield (
+            f"Unlike the other files with conversions, these have no revenue column: {_listed(bare)}. "
+            "Add it, or their conversions count as worth nothing."
+        )
     if settings.input.conversion_events and (flagged := [it.name for it in logs if "conversion" in it.roles]):
-        yield f"input.conversion_events is not used where a conversion column decides: {_listed(flagged)}."
+        yield (
+            f"input.conversion_events is not used where a conversion column decides: {_listed(flagged)}. "
+            'To go by the events, set columns.conversion = "".'
+        )
 
 
 def _on_the_models(analysis: Analysis) -> Iterator[str]:
     settings, timing = analysis.settings.model, analysis.evidence.timing
     if settings.order == "auto":
-        yield f"Order {analysis.order} is the lowest that held-out journeys do not clearly reject."
+        yield (
+            f"Order {analysis.order} was chosen, since remembering more touches did not clearly predict "
+            f"journeys better. To keep it from changing between reports, use --order {analysis.order}."
+        )
     if timing is not None and (reason := time_to_event.declined(timing)):
-        yield f"time_to_event gives no estimate: {reason}."
+        yield f"time_to_event gives no estimate: {reason}. Use the other models, or give more days of events."
     if INCREMENTAL in (settings.models or ()) and INCREMENTAL not in analysis.models:
-        yield "incremental gives no estimate: no channel has spend on these days."
+        yield "incremental gives no estimate: no channel has spend on these days. Add it with --spend."
     if not settings.models and analysis.order > 1 and "markov_state_mean" not in analysis.models:
-        yield f"markov_state_mean is left out: the chain has over {MAX_STATES_ONE_BY_ONE:,} states."
+        yield (
+            f"markov_state_mean is left out: the chain has over {MAX_STATES_ONE_BY_ONE:,} states. "
+            "Use a lower --order to get it."
+        )
 
 
 def _on_channels(credit: pa.Table) -> Iterator[str]:
@@ -132,12 +170,18 @@ def _on_channels(credit: pa.Table) -> Iterator[str]:
         return list(dict.fromkeys(credit["channel"].filter(rows).to_pylist()))
 
     if excessive := channels(credit["exceeds_touched"]):
-        yield f"A model gives these more than the journeys they touched earned: {_listed(excessive)}."
+        yield (
+            f"A model gives these more than the journeys they touched earned: {_listed(excessive)}. "
+            "For them, go by markov_per_journey, which cannot."
+        )
     thin = channels(pc.equal(credit["caution"], FEW_CONVERSIONS))
     if thin and pc.sum(credit["conversions"]).as_py():
-        yield f"Too little data (under {ENOUGH_CONVERSIONS} conversions touched): {_listed(thin)}."
+        yield (
+            f"Too little data (under {ENOUGH_CONVERSIONS} conversions touched): {_listed(thin)}. "
+            "Before you judge them, take more days or group them with channels.rules."
+        )
     if dominated := channels(pc.equal(credit["caution"], FEW_ORDERS)):
-        yield f"A few large orders dominate the revenue of: {_listed(dominated)}."
+        yield f"A few large orders dominate the revenue of: {_listed(dominated)}. Judge them by conversions."
 
 
 def _on_spend(analysis: Analysis) -> Iterator[str]:
@@ -145,11 +189,11 @@ def _on_spend(analysis: Analysis) -> Iterator[str]:
     if spend.problem:
         yield spend.problem
     for key, gap in sorted(spend.gaps.items(), key=lambda it: -spend.amounts[it[0]])[:_NAMED]:
-        yield f"{analysis.name(key)} has no ROAS or CPA: {gap}."
+        yield f"{analysis.name(key)} has no ROAS or CPA: {gap}. Add the spend that is missing."
     if len(spend.gaps) > _NAMED:
         yield f"{len(spend.gaps) - _NAMED:,} more channels have none; the column no_roas_reason says why."
     if spend.has_totals and (coverage := analysis.evidence.coverage):
-        yield f"Spend without dates is taken to be that of {coverage.window}."
+        yield f"Spend without dates is taken to be that of {coverage.window}. If it is not, add its dates."
     spent, revenue = sum(spend.amounts.values()), analysis.totals.credit[1, 0]
     if spent > 0 and revenue > 0 and not 1 / _ABSURD_REVENUE < spent / revenue < _ABSURD_SPEND:
         yield (

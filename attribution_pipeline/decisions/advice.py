@@ -1,7 +1,7 @@
 """A budget plan in a few plain sentences."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -12,11 +12,122 @@ _MOST_NAMED = 3
 _Row = dict[str, Any]
 
 
+class Recommendation(NamedTuple):
+    to_do: list[str]
+    how_sure: list[str]
+    details: list[str]
+    """What the test would cost and show, and which spend could not be judged."""
+
+
 def advice(plan: pa.Table) -> list[str]:
-    """What to move, what that should bring, how firm it is, and what to test next."""
+    return [sentence for part in recommendation(plan) for sentence in part]
+
+
+def recommendation(plan: pa.Table, measure: str = "conversions") -> Recommendation:
+    """The moves lead, unless they are no clear gain and a test could settle them.
+
+    `measure` is what the figures are given in. The actions are the same in either.
+    """
     if not (rows := plan.to_pylist()):
-        return ["No channel has spend on these days, so there is no budget to plan."]
-    return [*_moves(rows), *_unknowns(rows), *_next_test(sorted(rows, key=lambda row: row["test_rank"]))]
+        return Recommendation(["No channel has spend on these days, so there is no budget to plan."], [], [])
+    moved = sorted((row for row in rows if _change(row)), key=lambda row: -abs(_change(row)))
+    ranked = sorted(rows, key=lambda row: row["test_rank"])
+    # Paths have no dates to size a test by, so with them the least sure channel is simply named.
+    test = next((row for row in ranked if row["test_worthwhile"] or row["test_days"] is None), None)
+    return Recommendation(
+        [*_actions(rows, moved, test)],
+        [*_gain(moved, measure), *_evidence(moved, test or ranked[0], measure)],
+        [*_on_testing(ranked, test), *_unknowns(rows)],
+    )
+
+
+def with_interval(row: _Row, name: str, sign: str = "", unit: str = "") -> str:
+    """A row's figure with its `_low` and `_high`, if it has them."""
+    figure = f"{_amount(row[name], sign)} {unit}".strip()
+    if row[f"{name}_low"] is None:
+        return figure
+    return f"{figure} (95% interval {_amount(row[f'{name}_low'], sign)} to {_amount(row[f'{name}_high'], sign)})"
+
+
+def unit_of(measure: str) -> str:
+    return "in revenue" if measure == "revenue" else measure
+
+
+def _actions(rows: list[_Row], moved: list[_Row], test: _Row | None) -> Iterator[str]:
+    moves = [*_moves(moved)]
+    is_gain = max(rows[0]["plan_conversions_change_low"], rows[0]["plan_revenue_change_low"]) > 0
+    if not moves:
+        if test:
+            yield _test(test, "first")
+        if sum(not row["fixed"] for row in rows) < 2:
+            yield "No move is possible, since fewer than two channels are free to change."
+        else:
+            yield "No move is supported yet: the evidence does not show that money would do more elsewhere."
+    elif test and not is_gain and all(row["evidence"] == LOGS for row in moved):
+        yield _test(test, "first")
+        yield f"If you must move budget before that, {'; '.join(moves)}."
+    else:
+        yield from (f"{move[0].upper()}{move[1:]}." for move in moves)
+        if test:
+            yield _test(test, "next")
+
+
+def _moves(moved: list[_Row]) -> Iterator[str]:
+    for verb, sign in (("cut", -1), ("raise", 1)):
+        if chosen := [row for row in moved if sign * _change(row) > 0]:
+            parts = [*map(_move, chosen[:_MOST_NAMED])]
+            if rest := chosen[_MOST_NAMED:]:
+                parts.append(f"{len(rest):,} more by {_amount(abs(sum(map(_change, rest))))}")
+            yield f"{verb} {listed(parts)}"
+
+
+def _test(row: _Row, when: str) -> str:
+    design = "" if row["test_days"] is None else f": keep it from {_design(row)}"
+    return f"Test {row['channel']} {when}{design}."
+
+
+def _gain(moved: list[_Row], measure: str) -> Iterator[str]:
+    if moved:
+        change = f"plan_{measure}_change"
+        low, high = moved[0][f"{change}_low"], moved[0][f"{change}_high"]
+        verdict = "a clear gain" if low > 0 else "a clear loss" if high < 0 else "no certain gain"
+        figure = with_interval(moved[0], change, "+", unit_of(measure))
+        yield f"The moves are {verdict}: over as many days, expect {figure}."
+
+
+def _evidence(moved: list[_Row], least_sure: _Row, measure: str) -> Iterator[str]:
+    if tested := [row["channel"] for row in moved if row["evidence"] != LOGS]:
+        yield f"For {_some(tested)} they rest on a lift test."
+    if untested := [row["channel"] for row in moved if row["evidence"] == LOGS]:
+        whom = f"For {_some(untested)} they" if tested else "They"
+        yield f"{whom} rest on the logs alone, which cannot prove cause."
+    effect = with_interval(least_sure, f"incremental_{measure}", unit=unit_of(measure))
+    basis = "By the logs" if least_sure["evidence"] == LOGS else "By its test"
+    if least_sure["test_worthwhile"] is not False or not moved:
+        yield f"{basis}, {least_sure['channel']} adds {effect}."
+
+
+def _on_testing(ranked: list[_Row], test: _Row | None) -> Iterator[str]:
+    first = ranked[0]
+    if first["test_days"] is None:
+        yield "Sizing the test needs an event log, since paths have no dates."
+        return
+    detectable = _amount((test or first)["test_detectable_conversions"])
+    if not test:
+        if all(row["evidence"] == LOGS for row in ranked):
+            yield "The business is too small for any holdout to tell what one channel does."
+        else:
+            yield "No further holdout would settle what a channel does."
+        yield f"Even holding out {_design(first)} would detect only {detectable} conversions or more."
+        return
+    if test is not first:
+        yield f"The effect of {first['channel']} is the least sure, but no holdout could settle it."
+    held_out = test["test_lost_conversions"] / (test["incremental_conversions"] or 1)
+    cost = {f"cost{it}": held_out * test[f"incremental_conversions{it}"] for it in ("", "_low", "_high")}
+    yield (
+        f"If {test['channel']} brings {detectable} conversions during its test, that has at least an 80% "
+        f"chance of showing an effect. It would cost {with_interval(cost, 'cost', unit='conversions')}."
+    )
 
 
 def _unknowns(rows: list[_Row]) -> Iterator[str]:
@@ -26,63 +137,16 @@ def _unknowns(rows: list[_Row]) -> Iterator[str]:
         yield f"No journey has {_some(unlogged)}, so only a test can tell whether to move that spend."
 
 
-def _moves(rows: list[_Row]) -> Iterator[str]:
-    moved = sorted((row for row in rows if _change(row)), key=lambda row: -abs(_change(row)))
-    if not moved:
-        if sum(not row["fixed"] for row in rows) < 2:
-            yield "No move is possible, since fewer than two channels are free to change."
-        else:
-            yield "No move is supported yet: the evidence does not show that money would do more elsewhere."
-        return
-    for verb, sign in (("Cut", -1), ("Raise", 1)):
-        if chosen := [row for row in moved if sign * _change(row) > 0]:
-            parts = [*map(_move, chosen[:_MOST_NAMED])]
-            if rest := chosen[_MOST_NAMED:]:
-                parts.append(f"{len(rest):,} more by {_amount(abs(sum(map(_change, rest))))}")
-            yield f"{verb} {listed(parts)}."
-    changes = [f"conversions by {_interval(rows[0], 'plan_conversions_change')}"]
-    if any(row["incremental_revenue_high"] for row in rows):
-        changes.append(f"revenue by {_interval(rows[0], 'plan_revenue_change')}")
-    yield f"Over a period as long as this one, that should change {listed(changes)}."
-    if untested := [row["channel"] for row in moved if row["evidence"] == LOGS]:
-        yield f"For {_some(untested)} this rests on the logs alone, which cannot prove cause."
-
-
-def _next_test(ranked: list[_Row]) -> Iterator[str]:
-    first = ranked[0]
-    if first["test_days"] is None:
-        yield f"Test {first['channel']} next. Sizing the test needs an event log, since paths have no dates."
-        return
-    chosen = next((row for row in ranked if row["test_worthwhile"]), first)
-    design = f"a random {chosen['test_holdout_share']:.0%} of people for {chosen['test_days']:.0f} days"
-    detectable = _amount(chosen["test_detectable_conversions"])
-    if not chosen["test_worthwhile"]:
-        if all(row["evidence"] == LOGS for row in ranked):
-            yield "The business is too small for any holdout to tell what one channel does."
-        else:
-            yield "No further holdout would settle what a channel does."
-        yield f"Even holding out {design} would detect only an effect of {detectable} conversions or more."
-        return
-    if chosen is not first:
-        yield f"The effect of {first['channel']} is the least sure, but no holdout could settle it."
-    yield f"Test {chosen['channel']} next: keep it from {design}."
-    yield (
-        f"If it brings {detectable} conversions in those days, the test has at least an 80% chance of "
-        f"showing an effect. It would cost about {_amount(chosen['test_lost_conversions'])} conversions."
-    )
+def _design(row: _Row) -> str:
+    return f"a random {row['test_holdout_share']:.0%} of people for {row['test_days']:.0f} days"
 
 
 def _change(row: _Row) -> float:
     return float(row["proposed_spend"] - row["spend"])
 
 
-def _interval(row: _Row, name: str) -> str:
-    middle, low, high = (_amount(row[name + side], "+") for side in ("", "_low", "_high"))
-    return f"{middle} (95% interval {low} to {high})"
-
-
 def _amount(value: float, sign: str = "") -> str:
-    return f"{value:{sign}z,.{0 if abs(value) >= 10 else 1}f}"
+    return f"{value:{sign}z,.{0 if abs(value) >= 10 or not value else 1}f}"
 
 
 def _move(row: _Row) -> str:
@@ -92,4 +156,5 @@ def _move(row: _Row) -> str:
 
 
 def _some(names: list[str]) -> str:
-    return listed(names[:_MOST_NAMED] + [f"{len(names) - _MOST_NAMED:,} more"] * (len(names) > _MOST_NAMED))
+    rest = names[_MOST_NAMED + (len(names) == _MOST_NAMED + 1) :]
+    return listed(names[: len(names) - len(rest)] + [f"{len(rest):,} more"] * bool(rest))

@@ -120,23 +120,24 @@ def by_state(chain: Chain) -> Removal:
     return Removal(np.where(visited, np.cumsum(visited) - 1, -1), chain.last_channel[visited])
 
 
-def strongest_states(chain: Chain, wanted: int) -> tuple[Ints, Floats]:
-    """The states with the largest conversion effects, and their effects, however large the chain."""
+def strongest_states(chain: Chain, wanted: int, by: int = 0) -> tuple[Ints, Floats]:
+    """The states with the largest effects on conversions (`by` 0) or revenue (1), however large the chain."""
     from scipy.sparse.linalg import lgmres
 
     backwards = _backwards(chain)
     size = len(chain.states)
     # Counting a walk at each of its visits overstates an effect, which bounds the search.
-    bound, failed = lgmres((sparse.eye_array(size) - backwards.sparse()).T, backwards.outcomes[0], rtol=1e-10)
+    system = (sparse.eye_array(size) - backwards.sparse()).T
+    bound, failed = lgmres(system, backwards.outcomes[by], rtol=1e-10)
     bound = np.ones(size) if failed else bound * (1 + 1e-6)
     candidates = np.argsort(-bound[1:], kind="stable") + 1
     effects = np.empty((2, 0))
     for first in range(0, size - 1, 2 * wanted) if wanted else ():
-        if first and np.sort(effects[0])[-wanted] >= bound[candidates[first]]:
+        if first and np.sort(effects[by])[-wanted] >= bound[candidates[first]]:
             break
         batch = candidates[first : first + 2 * wanted]
         alone = np.full(size, -1)
         alone[batch] = np.arange(len(batch))
         effects = np.hstack([effects, set_effects(chain, alone, len(batch))])
-    best = np.argsort(-effects[0], kind="stable")[:wanted]
+    best = np.argsort(-effects[by], kind="stable")[:wanted]
     return candidates[best], effects[:, best]

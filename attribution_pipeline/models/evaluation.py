@@ -24,6 +24,8 @@ _PRIOR_JOURNEYS = 4.0 ** np.arange(0, 7)
 _CLEARLY = 3.0
 """Standard errors by which a higher order must win. Several are tried, so two would mislead too often."""
 _MOST_STATES = 200_000
+_FEWEST_JOURNEYS = 10
+"""With as many touches as the order. Without them it is the order below, and a second blend seems to win."""
 _IN_FOLD = sparse.csr_array(1.0 * (np.arange(GROUPS) % _FOLDS == np.arange(_FOLDS)[:, None]))
 
 EVALUATION_SCHEMA = pa.schema(
@@ -55,7 +57,8 @@ def evaluate(paths: Paths) -> pa.Table:
     with suppress(InputError):  # An order with too many states is simply not a candidate.
         for walks in islice(walks_by_order(paths), HIGHEST_ORDER):
             size = len(walks.touches)
-            if size == 1 or (lower and size > _MOST_STATES):
+            long_enough = (paths.conversions + paths.non_conversions) @ (paths.steps.lengths >= walks.order)
+            if size == 1 or (lower and (size > _MOST_STATES or long_enough < _FEWEST_JOURNEYS)):
                 break
             moves, conversions, _, others = walks.counts_by_group()
             counts = sparse.hstack([moves, conversions, others], format="csr")

@@ -1,40 +1,77 @@
 """What the page and the exports both show, each part worked out once."""
 
+from collections import defaultdict
 from functools import cached_property
 from operator import attrgetter
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from attribution_pipeline.analysis import readable
+from attribution_pipeline.analysis.cautions import revenue_verdicts
 from attribution_pipeline.analysis.stages import Analysis
+from attribution_pipeline.core.arrays import Floats
+from attribution_pipeline.core.limits import MAX_CHANNELS
+from attribution_pipeline.core.sequences import Sequences
+from attribution_pipeline.decisions.tables import TEST
 from attribution_pipeline.report import journey_facts
-from attribution_pipeline.report.summary import Point, points
-from attribution_pipeline.report.top_channels import TopChannels
-from attribution_pipeline.report.trend import Trend
-from attribution_pipeline.settings.sections import INCREMENTAL
+from attribution_pipeline.report.campaigns import campaign_credit
+from attribution_pipeline.report.top_channels import Record, TopChannels
+from attribution_pipeline.settings.sections import INCREMENTAL, TIME_TO_EVENT
 
 MOST_TOUCHES_SCORED = 2_000_000
 _SEQUENCES = 10
 
 
 class Content:
+    """Of one goal, or one segment of it."""
+
     def __init__(self, analysis: Analysis) -> None:
         self.analysis = analysis
         self.evidence = analysis.evidence
-        self.board = TopChannels(analysis.credit)
-        self.trend = None if analysis.history is None else Trend(self.board, analysis.history)
+        self.credit = TopChannels(analysis.credit, MAX_CHANNELS)
         self.converts = bool(self.evidence.paths.conversions.sum(where=self.evidence.paths.steps.lengths > 0))
         """Whether any journey with a touch converted."""
-        asked = any(model.startswith("markov") for model in self.board.models)
+        asked = any(model.startswith("markov") for model in self.credit.models)
         self.has_chain = asked and bool(self.evidence.paths.channels)
 
     @cached_property
-    def points(self) -> dict[str, list[Point]]:
-        return {measure: points(self.board, measure) for measure in self.board.measures}
+    def plan(self) -> pa.Table | None:
+        return plan_of(self.analysis)
 
     @cached_property
-    def plan(self) -> pa.Table | None:
-        return self.analysis.budget_plan if INCREMENTAL in self.board.models and self.converts else None
+    def tested(self) -> set[str]:
+        rows = self.analysis.incremental_effects.to_pylist() if INCREMENTAL in self.credit.models else []
+        return {row["channel_key"] for row in rows if row["evidence"] == TEST}
+
+    def verdicts(self, measure: str) -> dict[str, str | None]:
+        """Whether timing bears out each channel's credit, where that is Markov's."""
+        if self.credit.headline != "markov" or TIME_TO_EVENT not in self.credit.models:
+            return {}
+        if measure == "revenue":
+            return dict(zip(self.evidence.paths.channels, revenue_verdicts(self.analysis), strict=True))
+        return {key: row["verdict"] for key, row in self.credit.of("markov").items()}
+
+    @cached_property
+    def history(self) -> pa.Table | None:
+        """The stored windows of the headline model."""
+        stored = self.analysis.history
+        return stored and stored.filter(pc.equal(stored["model"], self.credit.headline)) or None
+
+    @cached_property
+    def campaigns(self) -> pa.Table | None:
+        daily = self.analysis.daily_credit
+        return campaign_credit(daily, self.credit) if daily and self.converts else None
+
+    def campaigns_by_channel(self, most: int) -> dict[str, list[Record]]:
+        rows = defaultdict(list)
+        for row in self.campaigns[:most].to_pylist() if self.campaigns else ():
+            rows[row["channel"]].append(row)
+        return rows
+
+    @cached_property
+    def distinct_paths(self) -> tuple[Sequences, dict[str, Floats]]:
+        return journey_facts.distinct_paths(self.evidence.paths)
 
     @cached_property
     def sequences(self) -> pa.Table | None:
@@ -90,6 +127,10 @@ class Content:
         values = {name: attrgetter(name)(settings) for name in sorted(names)}
         values["channels.rules"] = tuple(rule.name for rule in settings.channels.rules)
         return {name: _written(value) for name, value in sorted(values.items()) if value not in (None, ())}
+
+
+def plan_of(analysis: Analysis) -> pa.Table | None:
+    return analysis.budget_plan if INCREMENTAL in analysis.models and analysis.totals.credit.any() else None
 
 
 def _written(value: object) -> str:

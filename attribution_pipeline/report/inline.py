@@ -1,4 +1,4 @@
-"""One window's credit for Dagster's metadata. It has only aggregates, as the event log outlives the data."""
+"""One window for Dagster's metadata. It has only aggregates, as the event log outlives the data."""
 
 import re
 from base64 import b64encode
@@ -6,17 +6,21 @@ from base64 import b64encode
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from attribution_pipeline.analysis.comparison import Comparison
 from attribution_pipeline.core.text import printable
-from attribution_pipeline.report.grid import channel_columns, flag, footnotes
+from attribution_pipeline.report.grid import flagged, footnotes, grid
 from attribution_pipeline.report.rendering import render
-from attribution_pipeline.report.summary import totals_line
-from attribution_pipeline.report.top_channels import OTHER, TopChannels
-from attribution_pipeline.report.wording import NO_EXPERIMENT, label
+from attribution_pipeline.report.top_channels import TopChannels
+from attribution_pipeline.report.view.answer import Answer, answer_of, what_happened, worded_plan
+from attribution_pipeline.report.view.blocks import Bars
+from attribution_pipeline.report.view.channels import brief_table, credit_bars
+from attribution_pipeline.report.view.labels import Labels
+from attribution_pipeline.report.view.plan import incremental_bars
 
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 _INSIDE_ADDRESSES = re.compile(r"(?=://|@)|(?<=www)(?=\.)", re.IGNORECASE)
-_TEXT_BARS, _BAR_LENGTH = 10, 16
-_COLUMNS = ("Conversions", "Revenue", "ROAS", "CPA")  # No more fit at 1280 px. The page has the rest.
+_BAR_LENGTH = 16
+_NO_ROOM = ("Revenue", "Spend", "CPA")  # No more fit at 1280 px. The page has the rest.
 _PLOTTED_CHANNELS = 12
 URL = re.compile(r"\w+://\S+|\S*/\S*\?\S+")
 _NOT_IN_XML = dict.fromkeys((0xFFFE, 0xFFFF), "\ufffd")
@@ -30,25 +34,41 @@ class Link(str):
     pass
 
 
+def answer_summary(
+    credit: pa.Table, earlier: pa.Table | None, plan: pa.Table, goal: str | None
+) -> dict[str, Markdown]:
+    """The top of the page, from the tables of the goal that the plan seeks."""
+    top = TopChannels(without_urls(credit))
+    comparison = Comparison.of(top.credit, earlier and without_urls(earlier))
+    answer = answer_of(what_happened(top, comparison, "conversions"), top, without_urls(plan), "conversions")
+    return _paragraphs(answer) | ({"goal": Markdown(escape_markdown(goal))} if goal else {})
+
+
+def plan_summary(plan: pa.Table) -> dict[str, Markdown]:
+    to_do, how_sure, details = worded_plan(without_urls(plan), "conversions")
+    return _paragraphs(Answer([], to_do, how_sure + details))
+
+
 def credit_summary(credit: pa.Table) -> dict[str, Markdown | float]:
-    """The window's table, then figures that Dagster can plot by partition."""
-    if not len(credit):
-        return {}
-    credit = without_urls(credit)
-    board = TopChannels(credit)
-    totals = {
-        it: round(board.total(it), 6) for it in ("conversions", "revenue", *["spend"] * board.has("spend"))
-    }
-    by_channel = {
-        f"credit: {printable(row['channel'])}": round(row["conversions"], 6)
-        for row in board.of(board.headline).select(["channel", "conversions"])[:_PLOTTED_CHANNELS].to_pylist()
-    }
-    return {"credit": Markdown(table_markdown(credit)), **totals, **by_channel}
+    """Each goal's table, then figures that Dagster can plot by partition."""
+    shown: dict[str, Markdown | float] = {}
+    for goal in pc.unique(credit["goal"]).to_pylist():
+        top = TopChannels(without_urls(credit.filter(pc.field("goal") == goal) if goal else credit))
+        own: dict[str, Markdown | float] = {"credit": Markdown(table_markdown(top))}
+        totals = ("conversions", "revenue", *["spend"] * bool(top.total("spend")))
+        own |= {name: round(top.total(name), 6) for name in totals}
+        for row in top.table(top.headline).select(["channel", "conversions"])[:_PLOTTED_CHANNELS].to_pylist():
+            own[f"credit: {printable(row['channel'])}"] = round(row["conversions"], 6)
+        shown |= {f"{printable(goal)}: {name}" if goal else name: value for name, value in own.items()}
+    return shown
 
 
 def credit_charts(credit: pa.Table) -> dict[str, Markdown]:
-    views = {"bars": bars_markdown, "chart": chart_markdown}
-    return {name: Markdown(view(without_urls(credit))) for name, view in views.items() if len(credit)}
+    """Of one goal: what its paid channels add, or without spend, its credit."""
+    top = TopChannels(without_urls(credit))
+    labels = Labels(top.names, ())
+    bars = incremental_bars(top, labels, "conversions") or credit_bars(top, labels, "conversions")
+    return {"bars": _bars_in_text(bars), "chart": _bars_in_an_image(bars)} if bars.bars else {}
 
 
 def without_urls(rows: pa.Table) -> pa.Table:
@@ -66,36 +86,33 @@ def escape_markdown(text: str) -> str:
     return _PUNCTUATION.sub(r"\\\g<0>", _INSIDE_ADDRESSES.sub("\u2060", printable(text).strip()))
 
 
-def table_markdown(credit: pa.Table) -> str:
-    board = TopChannels(credit)
-    columns = [it for it in channel_columns(board, money=False) if it.title in _COLUMNS]
-    names = [escape_markdown(row["channel"]) for row in board.rows]
+def table_markdown(credit: TopChannels) -> str:
+    table = brief_table(credit, without=_NO_ROOM if credit.total("revenue") else _NO_ROOM[:2])
+    headings, *rows = grid(table)
     lines = [
-        [label(board.headline), *(column.title for column in columns)],
-        [":--", *["--:"] * len(columns)],
-        *zip(names, *(column.cells for column in columns), strict=True),
+        [headings.name, *headings.cells],
+        [":--", *["--:"] * len(headings.cells)],
+        *([escape_markdown(name), *cells] for name, cells in rows),
     ]
-    table = "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
-    notes = [it for it in footnotes(board, board.rows) if it != NO_EXPERIMENT]  # No column is the timing's.
-    return "\n\n".join([totals_line(board), table, *map(escape_markdown, notes)])
+    text = "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+    return "\n\n".join([text, *map(escape_markdown, footnotes([table]))])
 
 
-def chart_markdown(credit: pa.Table) -> str:
-    board = TopChannels(credit)
-    # The others' sum gets no bar, which would dwarf the rest.
-    bars = [row for row in board.rows if row["channel_key"] != OTHER]
-    reach = max((row["conversions_high"] or row["conversions"] for row in bars), default=0)
-    svg = render("credit.svg", board=board, bars=bars, reach=reach or 1, flag=flag).translate(_NOT_IN_XML)
-    return f"![Conversions by channel](data:image/svg+xml;base64,{b64encode(svg.encode()).decode()})"
+def _paragraphs(answer: Answer) -> dict[str, Markdown]:
+    return {heading.lower(): Markdown(escape_markdown(" ".join(part))) for heading, part in answer.parts}
 
 
-def bars_markdown(credit: pa.Table) -> str:
-    """A chart in text. Dagster folds away Markdown of over 1,000 characters, as any image is."""
-    rows = [row for row in TopChannels(credit).rows if row["channel_key"] != OTHER][:_TEXT_BARS]
-    most = max((row["conversions"] for row in rows), default=0) or 1
+def _bars_in_an_image(bars: Bars) -> Markdown:
+    svg = render("bars.svg", block=bars).translate(_NOT_IN_XML)
+    return Markdown(f"![{bars.title}](data:image/svg+xml;base64,{b64encode(svg.encode()).decode()})")
+
+
+def _bars_in_text(bars: Bars) -> Markdown:
+    """Dagster folds away Markdown of over 1,000 characters, as any image is."""
+    most = max(bar.value for bar in bars.bars) or 1
     lines = [
-        f"| {escape_markdown(row['channel'][:24])} | {'█' * round(_BAR_LENGTH * row['conversions'] / most)} "
-        f"{flag(row)}{row['conversions']:,.0f} |"
-        for row in rows
+        f"| {escape_markdown(bar.name.text)} | {'█' * round(_BAR_LENGTH * bar.value / most)} "
+        f"{flagged(bar.cell)}{f' ({bar.cell.small})' * bool(bar.cell.small)} |"
+        for bar in bars.bars
     ]
-    return "\n".join(["| | Conversions |", "| --: | :-- |", *lines])
+    return Markdown("\n".join([f"| | {bars.title} |", "| --: | :-- |", *lines]))

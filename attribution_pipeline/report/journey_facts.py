@@ -1,6 +1,6 @@
 """What journeys look like: the commonest paths, their length and duration, and each channel's role."""
 
-from itertools import groupby, islice, pairwise
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -8,14 +8,15 @@ import pyarrow.compute as pc
 
 from attribution_pipeline.analysis.stages import Analysis
 from attribution_pipeline.core.arrays import Floats, Ints, sum_by
+from attribution_pipeline.core.sequences import Sequences
 from attribution_pipeline.core.timelines import DAY
 from attribution_pipeline.journeys.paths import MEASURES, Paths
-from attribution_pipeline.report.top_channels import Row
+from attribution_pipeline.report.top_channels import Record
 
 ROLES = ("opens", "assists", "closes", "alone")
 _TOUCHES = tuple(range(1, 11))
 _DAYS = (0, 1, 3, 7, 14, 30, 60, 90)
-_TOP_PATHS, _RUNS_SHOWN = 10, 8
+_TOP_PATHS = 10
 
 
 def path_lengths(paths: Paths) -> pa.Table:
@@ -42,7 +43,7 @@ def channel_roles(analysis: Analysis) -> pa.Table:
     steps = paths.steps.take(converting)
     first, last = steps.positions == 0, steps.positions == steps.lengths[steps.rows] - 1
     places = (first & ~last, ~first & ~last, ~first & last, first & last)
-    columns: Row = {"channel": pa.array(map(analysis.name, paths.channels), pa.string())}
+    columns: Record = {"channel": pa.array(map(analysis.name, paths.channels), pa.string())}
     for role, place in zip(ROLES, places, strict=True):
         kept = steps.keep(place)
         channel, path = kept.codes[kept.is_first_use], converting[kept.rows[kept.is_first_use]]
@@ -51,23 +52,21 @@ def channel_roles(analysis: Analysis) -> pa.Table:
     return pa.table(columns)
 
 
-def top_paths(paths: Paths) -> dict[str, list[Row]]:
-    """The best paths by each measure. Steps are runs of one channel key; a long path keeps its start."""
+def distinct_paths(paths: Paths) -> tuple[Sequences, dict[str, Floats]]:
     steps, path = paths.steps.distinct()
-    totals = {name: sum_by(path, getattr(paths, name), len(steps)) for name in MEASURES}
+    return steps, {name: sum_by(path, getattr(paths, name), len(steps)) for name in MEASURES}
 
-    def described(place: int) -> Row:
-        codes = steps.codes[steps.offsets[place] : steps.offsets[place + 1]]
-        runs = [(steps.names[code], len([*run])) for code, run in islice(groupby(codes), _RUNS_SHOWN)]
+
+def top_paths(steps: Sequences, totals: dict[str, Floats], measure: str) -> list[Record]:
+    """The best of the `distinct_paths`, with their steps as channel keys."""
+
+    def described(place: int) -> Record:
+        keys = [steps.names[code] for code in steps.codes[steps.offsets[place] : steps.offsets[place + 1]]]
         row = {name: float(total[place]) for name, total in totals.items()}
-        rate = row["conversions"] / (row["conversions"] + row["non_conversions"])
-        return row | {"runs": runs, "more": len(codes) - sum(size for _, size in runs), "rate": rate}
+        return row | {"steps": keys, "rate": row["conversions"] / (row["conversions"] + row["non_conversions"])}
 
-    def best(values: Floats) -> list[Row]:
-        some = np.flatnonzero((values > 0) & (steps.lengths > 0))
-        return [*map(described, some[np.argsort(-values[some], kind="stable")[:_TOP_PATHS]])]
-
-    return {name: best(totals[name]) for name in ("conversions", "revenue")}
+    some = np.flatnonzero((totals[measure] > 0) & (steps.lengths > 0))
+    return [*map(described, some[np.argsort(-totals[measure][some], kind="stable")[:_TOP_PATHS]])]
 
 
 def _histogram(

@@ -5,6 +5,7 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from attribution_pipeline.report import wording
+from attribution_pipeline.report.top_channels import ON_A_SCREEN
 
 
 def render(template: str, **values: object) -> str:
@@ -17,10 +18,9 @@ def _environment() -> Environment:
         loader=PackageLoader("attribution_pipeline.report"),
         autoescape=True,
         undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
-    filters = (wording.amount, wording.signed, wording.rate, wording.percent, wording.label, wording.clipped)
-    environment.filters |= {
-        it.__name__: it for it in (*filters, wording.counted, wording.sequence, wording.fitted)
-    }
-    environment.globals |= {"MODELS": wording.MODELS, "EXCEEDS": wording.EXCEEDS}
+    environment.filters["percent"] = wording.percent
+    environment.globals |= {"EXCEEDS": wording.EXCEEDS, "ON_A_SCREEN": ON_A_SCREEN}
     return environment

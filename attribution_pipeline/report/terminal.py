@@ -1,114 +1,136 @@
-"""An analysis as text that fits 80 columns."""
+"""Results as text that fits 80 columns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from math import ceil
-from textwrap import fill
+from textwrap import wrap
 
 import pyarrow as pa
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len, chop_cells, set_cell_size
 
-from attribution_pipeline.analysis import readable
-from attribution_pipeline.analysis.stages import Analysis
-from attribution_pipeline.report.grid import GridColumn, channel_columns, flag, footnotes
-from attribution_pipeline.report.plan_grid import plan_advice, plan_columns
-from attribution_pipeline.report.summary import totals_line
-from attribution_pipeline.report.top_channels import TopChannels
-from attribution_pipeline.report.wording import MISSING, amount, clipped, fitted, label, percent, sequence
+from attribution_pipeline.analysis.results import Results
+from attribution_pipeline.report.grid import footnotes, grid
+from attribution_pipeline.report.top_channels import ON_A_SCREEN, OTHER, TopChannels
+from attribution_pipeline.report.view.answer import HEADINGS, what_happened, worded_plan
+from attribution_pipeline.report.view.blocks import Table
+from attribution_pipeline.report.view.chain import States
+from attribution_pipeline.report.view.changes import changes_table
+from attribution_pipeline.report.view.channels import brief_table
+from attribution_pipeline.report.view.labels import Labels
+from attribution_pipeline.report.view.models import models_table
+from attribution_pipeline.report.view.plan import plan_table
+from attribution_pipeline.report.view.report import Report, Scope
+from attribution_pipeline.report.wording import amount, clipped, percent
 
 WIDTH = 80
-_NAME_ROOM = 24
-"""Names are not cut shorter than this: figures move to another block instead."""
-_SEQUENCES = 8
-_TITLES = {
-    "Conversions": "Conver-\nsions",
-    "95% interval": "95%\ninterval",
-    "vs last touch": "vs last\ntouch",
-    "Timing says": "Timing\nsays",
-    "markov_state_mean": "state\nmean",
-    "markov_per_journey": "per\njourney",
-    "last_non_direct": "non-\ndirect",
-    "position_based": "posi-\ntion",
-    "shapley": "shap-\nley",
-    "time_to_event": "timing",
-    "incremental": "incre-\nmental",
-    "Incremental conversions": "Incremental\nconversions",
-    "Rests on": "Rests\non",
-    "Test rank": "Test\nrank",
-}
+_NAME_ROOM, _GAP = 16, 2
+"""Names get at least this much: figures move to another block instead."""
+_MOST_SEGMENTS = 12
+_ALL_ROWS = "--format csv has every row, and so has the page that --out writes."
 
 
-def as_text(analysis: Analysis) -> str:
-    board = TopChannels(analysis.credit)
-    blocks = [fill(totals_line(board), WIDTH)]
-    if board.rows:
-        order = f", order {analysis.order}" * board.headline.startswith("markov")
-        names = GridColumn(f"{label(board.headline)}{order}", [row["channel"] for row in board.rows])
-        blocks += _blocks(names, channel_columns(board, money=False), gap=2)
-    if board.total("conversions"):
-        blocks += _models(board) if board.models[1:] else []
-        if analysis.order > 1 and board.headline.startswith("markov"):
-            blocks += _sequences(readable.sequences(analysis, _SEQUENCES), analysis.order)
-    shown = [row for rows in board.by_model.values() for row in rows.values()]
-    return "\n\n".join(filter(None, [*blocks, "\n".join(footnotes(board, shown))]))
+def as_text(results: Results, all_models: bool = False, segments: bool = False) -> str:
+    """The answer, then each goal's channels. `all_models` sets the models side by side."""
+    report, tables, blocks = Report(results), list[Table](), list[str]()
+    for scope in report.goals:
+        credit = TopChannels(scope.analysis.credit)
+        is_first = scope is report.goals[0]
+        parts = report.answer(scope).parts
+        blocks += [_heading(credit, scope), *(_part(*it) for it in (parts if is_first else parts[:1]))]
+        own = [*_tables(scope, credit, all_models)]
+        blocks += [text for table in own for text in _blocks(table)]
+        every = sorted(report.segments(scope), key=lambda it: -it.analysis.totals.credit[0, 0]) * segments
+        for segment in sorted(every[:_MOST_SEGMENTS], key=lambda it: it.segment and it.segment[0] or ""):
+            part = TopChannels(segment.analysis.credit)
+            said = [*what_happened(part, None, "conversions")[:1], segment.analysis.segment_caution or ""]
+            own.append(brief_table(part))
+            blocks += [_part(segment.title, said), *_blocks(own[-1])]
+        if more := len(every[_MOST_SEGMENTS:]):
+            blocks.append(_filled(f"{more:,} smaller segments are left out. --format csv has them all."))
+        tables += own
+    folds = OTHER in report.credit.of(report.credit.headline)
+    notes = "\n".join(map(_filled, footnotes(tables) + [_ALL_ROWS] * folds))
+    return "\n\n".join(filter(None, [*blocks, notes]))
 
 
-def plan_text(analysis: Analysis) -> str:
-    plan = analysis.budget_plan
-    names, *columns = plan_columns(plan)
-    more = [f"These are the {len(names.cells)} largest. --format csv gives them all."] * (
-        len(plan) > len(names.cells)
-    )
-    advice = "\n".join(fill(line, WIDTH) for line in plan_advice(plan))
-    totals = fill(totals_line(TopChannels(analysis.credit)), WIDTH)
-    return "\n\n".join([totals, *_blocks(names, columns, gap=2), *more, advice])
+def plan_text(results: Results) -> str:
+    report = Report(results)
+    plan, scope = results.main.budget_plan, report.goals[0]
+    table = plan_table(plan[:ON_A_SCREEN], Labels(report.credit.names, ()), "conversions")
+    to_do, how_sure, details = worded_plan(plan, "conversions")
+    more = [f"These are the {ON_A_SCREEN} largest. --format csv has them all."] * (len(plan) > ON_A_SCREEN)
+    parts = [_part(*it) for it in zip(HEADINGS[1:], (to_do, how_sure + details), strict=True)]
+    return "\n\n".join(filter(None, [_heading(report.credit, scope), *parts, *_blocks(table), *more]))
 
 
 def without_text(lost: pa.Table) -> str:
     """The one row of `readable.without`."""
     (row,) = lost.to_pylist()
     revenue = f" and {amount(row['revenue_lost'])} of revenue ({percent(row['revenue_removal_effect'])})"
-    return fill(
-        f"Without {clipped(row['without'], 1000)}, the Markov chain of order {row['order']} loses "
+    return _filled(
+        f"Without {clipped(row['without'])}, the Markov chain of order {row['order']} loses "
         f"{amount(row['conversions_lost'])} conversions ({percent(row['removal_effect'])})"
-        f"{revenue * bool(row['revenue_lost'])}. That assumes no other channel takes over.",
-        WIDTH,
+        f"{revenue * bool(row['revenue_lost'])}. That assumes no other channel takes over."
     )
 
 
-def _models(board: TopChannels) -> Iterator[str]:
-    names, lines = zip(*board.side_by_side, strict=True)
-    columns = [
-        GridColumn(model, [f"{flag(row)}{100 * row['share']:.1f}" if row else MISSING for row in rows])
-        for model, rows in zip(board.models, zip(*lines, strict=True), strict=True)
-    ]
-    return _blocks(GridColumn("% of\nconversions", [row["channel"] for row in names]), columns, gap=1)
+def _tables(scope: Scope, credit: TopChannels, all_models: bool) -> Iterator[Table]:
+    analysis, labels = scope.analysis, Labels(credit.names, ())
+    yield brief_table(credit)
+    if analysis.comparison:
+        for measure in credit.measures:
+            yield changes_table(analysis.comparison, labels, measure, ON_A_SCREEN, is_brief=True)
+    if not credit.total("conversions"):
+        return
+    # Models that were asked for by name would otherwise not be seen.
+    if credit.models[1:] and (all_models or analysis.settings.model.models):
+        yield models_table(credit, labels, "conversions", title="Each model's share of conversions")
+    if analysis.order > 1 and credit.headline.startswith("markov") and credit.keys:
+        yield States(analysis, labels).sequences("conversions")
 
 
-def _sequences(table: pa.Table, order: int) -> Iterator[str]:
-    effects = GridColumn("Removal\neffect", [*map(percent, table["removal_effect"].to_pylist())])
-    names = [sequence(state, order) for state in table["sequence"].to_pylist()]
-    return _blocks(GridColumn("Top sequences", names), [effects], gap=2)
+def _heading(credit: TopChannels, scope: Scope) -> str:
+    return _filled(", ".join(filter(None, [str(credit.window or ""), scope.title])))
 
 
-def _blocks(names: GridColumn, columns: Sequence[GridColumn], gap: int) -> Iterator[str]:
-    """The names beside the columns, in as few blocks as fit."""
-    first = _lines(names)
-    wanted = max(map(cell_len, first))
-    figures = [[cell.rjust(gap + max(map(len, lines))) for cell in lines] for lines in map(_lines, columns)]
-    for count in range(1, len(figures) + 1):
-        size = ceil(len(figures) / count)
-        groups = [figures[start : start + size] for start in range(0, len(figures), size)]
+def _part(heading: str, sentences: list[str]) -> str:
+    return "\n".join([_filled(heading), *(_filled(it, "  ") for it in sentences if it)])
+
+
+def _filled(text: str, indent: str = "") -> str:
+    """Wrapped at spaces, and again where a line has letters that take two columns."""
+    room = WIDTH - len(indent)
+    lines = wrap(text, room, break_on_hyphens=False)
+    return "\n".join(indent + piece for line in lines for piece in chop_cells(line, room))
+
+
+def _blocks(table: Table) -> Iterator[str]:
+    """The names beside the columns, in as few blocks as fit. A long name gets a line of its own."""
+    if not table.rows:
+        return
+    (corner, headings), *lines = grid(table)
+    columns = [_column(*it) for it in zip(headings, *(line.cells for line in lines), strict=True)]
+    wanted = max(cell_len(name) for name in (corner, *(line.name for line in lines)))
+    groups, room = [columns], WIDTH
+    for count in range(1, len(columns) + 1):
+        size = ceil(len(columns) / count)
+        groups = [columns[start : start + size] for start in range(0, len(columns), size)]
         room = WIDTH - max(sum(len(column[0]) for column in group) for group in groups)
         if room >= min(wanted, _NAME_ROOM):
             break
     width = max(1, min(wanted, room))
-    first = [set_cell_size(fitted(name, width), width) for name in first]
     for group in groups:
-        lines = ["".join(cells) for cells in zip(first, *group, strict=True)]
-        lines.insert(2, "-" * cell_len(lines[0]))
-        yield "\n".join(line.rstrip() for line in lines if line.strip())
+        text = [_filled(table.title)] * (group is groups[0])
+        for place, (name, *cells) in enumerate(zip(["", corner, *(it.name for it in lines)], *group, strict=True)):
+            is_long = cell_len(name) > width
+            text += [_filled(name)] * is_long + [set_cell_size("" if is_long else name, width) + "".join(cells)]
+            text += ["-" * cell_len(text[-1])] * (place == 1)
+        yield "\n".join(line.rstrip() for line in text if line.strip())
 
 
-def _lines(column: GridColumn) -> list[str]:
-    title = _TITLES.get(column.title, column.title.replace("_", "\n"))
-    return [*["", *title.split("\n")][-2:], *column.cells]
+def _column(heading: str, *cells: str) -> list[str]:
+    """A heading of two lines, broken only at a space, over the cells."""
+    words = heading.split()
+    breaks = [(" ".join(words[:at]), " ".join(words[at:])) for at in range(len(words))]
+    widest = max(map(len, cells))
+    lines = [*min(breaks, key=lambda it: max(widest, *map(len, it))), *cells]
+    return [line.rjust(_GAP + max(map(len, lines))) for line in lines]

@@ -1,10 +1,7 @@
-"""How figures, models and users' names are written for people."""
+"""How figures and models are written for people."""
 
-from rich.cells import cell_len
-
-from attribution_pipeline.core.names import START
-from attribution_pipeline.core.sequences import SEPARATOR
 from attribution_pipeline.core.text import printable
+from attribution_pipeline.settings.sections import INCREMENTAL, TIME_TO_EVENT
 
 MODELS = {
     "markov": ("Markov", "Shares out credit by what the chain loses when a channel is removed."),
@@ -20,36 +17,28 @@ MODELS = {
     "time_to_event": ("Time to event", "Estimates from timing what would be lost without the channel."),
     "incremental": (
         "Incremental",
-        "The same for channels with spend, from the logs and lift tests together.",
+        "What would be lost without a paid channel, by the logs and lift tests together.",
     ),
 }
 EXCEEDS = "A channel here gets more credit than the journeys it touched earned."
-NO_EXPERIMENT = "Timing (time_to_event) is an estimate from logs, not an experiment."
-NO_BUDGET = "Credit is not cause. Before you move budget, see `attribution plan`."
 MISSING = "-"
-_LONGEST_NAME = 100
 
 
 def label(model: str) -> str:
     return MODELS[model][0]
 
 
-def clipped(name: str, most: int = _LONGEST_NAME) -> str:
-    """Cut in the middle, because campaigns often differ only at their ends."""
-    name = printable(name)
-    return name if len(name) <= most else f"{name[: most // 2]}…{name[-((most - 1) // 2) :]}"
+def meaning_of_credit(model: str) -> str:
+    """Said where a model's credit first appears."""
+    if model in (TIME_TO_EVENT, INCREMENTAL):
+        return f"{label(model)} credit is an estimate of what would be lost without a channel."
+    return f"{label(model)} credit is a channel's share of the journeys that converted, not what it caused."
 
 
-def fitted(name: str, width: int) -> str:
-    """Clipped to a number of columns, of which some letters take two."""
-    cuts = (clipped(name, most) for most in range(max(width, 3), 2, -1))
-    return next((cut for cut in cuts if cell_len(cut) <= width), "…")
-
-
-def sequence(state: str, order: int) -> str:
-    """A state with fewer touches than the order is the start of a journey."""
-    opens = state.count(SEPARATOR) + 1 < order
-    return clipped(START + SEPARATOR + state if opens else state, 3 * _LONGEST_NAME)
+def clipped(text: str, most: int = 1000) -> str:
+    """Cut in the middle, since a message ends with its remedy."""
+    text = printable(text)
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"
 
 
 def amount(value: float | None, sign: str = "") -> str:

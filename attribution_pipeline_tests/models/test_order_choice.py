@@ -1,4 +1,5 @@
 import random
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,15 @@ def test_auto_takes_the_order_that_the_outcome_needs(memory):
     assert result.evaluation.query("chosen").order.tolist() == [result.order]
 
 
+@pytest.mark.parametrize("longer", [[], [("a > b > c > d > e > a", 1, 0)]])
+def test_an_order_longer_than_the_paths_is_no_candidate(longer):
+    rng = random.Random(0)
+    paths = [" > ".join(path) for path in product("abcde", repeat=3) if rng.random() < 0.3]
+    rows = [(path, rng.randint(0, 60), rng.randint(1, 200)) for path in paths] + longer
+    result = attribute(pd.DataFrame(rows, columns=["path", "conversions", "nulls"]), "auto", "markov", False)
+    assert (result.order, result.evaluation.order.max()) == (3, 3)
+
+
 def test_scores_are_held_out():
     scores = attribute(table_where(0)).evaluation.query("model == 'markov'")
     assert scores.order.tolist() == [1, 2, 3, 4, 5]
@@ -38,4 +48,4 @@ def test_scores_of_a_known_chain():
     entropy = -(0.8 * np.log(0.8) + 0.2 * np.log(0.2))
     for name, expected in {"outcome_log_loss": entropy, "roc_auc": 0.8, "top_decile_lift": 1.6}.items():
         assert scores[name].tolist() == pytest.approx([expected] * len(scores), 1e-3)
-    assert scores.log_loss["markov"].tolist() == pytest.approx([(np.log(2) + entropy) / 2] * 5, 1e-3)
+    assert scores.log_loss["markov"] == pytest.approx((np.log(2) + entropy) / 2, 1e-3)

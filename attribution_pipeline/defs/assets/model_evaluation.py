@@ -14,7 +14,7 @@ from attribution_pipeline.pipeline.stored_analysis import each_window
 @asset(
     EVALUATION_SCHEMA,
     partitions=WINDOWS,
-    code_version=1,
+    code_version=2,
     deps=[Dep(paths, SAME_DAY)],
     preview=Preview(["model", "order", "states", "log_loss", "roc_auc", "top_decile_lift", "chosen"]),
 )

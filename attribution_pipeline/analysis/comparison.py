@@ -1,0 +1,161 @@
+"""How each channel's credit moved since an earlier window, whether by chance, and what the move came from.
+
+Everything follows from the two windows' credit tables, so stored windows compare as fresh ones do.
+
+A change's interval joins those of its two sides in squares (Newcombe 1998). Among many channels some look
+moved by chance, so a change counts only if it passes Benjamini and Hochberg's rule at 5%.
+
+Conversions are spend times conversions per unit of spend, and revenue is conversions times order value.
+Each factor's change is valued at the mean of the other factor's two values, so the parts add up exactly.
+"""
+
+from dataclasses import dataclass
+from math import erfc
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from attribution_pipeline.core.arrays import Bools, Floats, ratio
+from attribution_pipeline.core.names import BASELINE, UNATTRIBUTED
+from attribution_pipeline.core.window import Window
+from attribution_pipeline.decisions.belief import Z_95
+from attribution_pipeline.decisions.tables import floats
+
+NEW, STOPPED, ROSE, FELL, CHANCE = "new", "stopped", "rose", "fell", "within chance"
+_MEASURES = ("conversions", "revenue")
+_FALSE_DISCOVERIES = 0.05
+_UNSEEN = 3.69
+"""The top of the 95% interval of a count of zero. No credit is known more closely than that."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    earlier: Window
+    scale: float
+    """What the earlier figures were multiplied by, to stand for as many days of data."""
+    caveats: list[str]
+    table: pa.Table
+    """A row for each channel of either window."""
+
+    @classmethod
+    def of(cls, now: pa.Table, before: pa.Table) -> Self | None:
+        """From one model's credit for one goal in each window. None if either has no days with data."""
+        if not (len(now) and len(before)):
+            return None
+        ours, theirs = (it.slice(0, 1).to_pylist()[0] for it in (now, before))
+        days = [len(_window(row)) - row["days_before_data"] for row in (ours, theirs)]
+        if not all(days):
+            return None
+        scale = days[0] / days[1]
+        return cls(_window(theirs), scale, _caveats(ours, theirs, days), _changes(now, before, scale))
+
+
+def _window(row: dict[str, Any]) -> Window:
+    return Window(row["window_start"], row["window_end"])
+
+
+def _caveats(ours: dict[str, Any], theirs: dict[str, Any], days: list[int]) -> list[str]:
+    caveats = []
+    if days[0] != days[1]:
+        caveats.append(f"The earlier figures are scaled from {days[1]:,} days of data to {days[0]:,}.")
+    if theirs["days_before_data"]:
+        caveats.append("The data starts in the earlier window, so its first paths lack their early touches.")
+    for name, row in (("The earlier", theirs), ("This", ours)):
+        if count := row["days_without_events"]:
+            caveats.append(f"{name} window has no events on {count:,} of its days, which lowers its figures.")
+    if theirs["order"] != ours["order"]:
+        caveats.append(f"The earlier window has order {theirs['order']}, which explains some of the change.")
+    return caveats
+
+
+class _Side:
+    """One window's figures for these channels. A channel that it lacks has no credit and no spend."""
+
+    def __init__(self, credit: pa.Table, keys: pa.Array, scale: float) -> None:
+        self._credit, self._scale = credit, scale
+        self._rows = credit.take(pc.index_in(keys, credit["channel_key"].combine_chunks()))
+        self.has_row: Bools = self._rows["model"].is_valid().to_numpy()
+        self.has_intervals = credit["conversions_low"].null_count < len(credit)
+
+    def figures(self, column: str) -> Floats:
+        return np.nan_to_num(floats(self._rows, column)) * self._scale
+
+    def spend(self) -> Floats:
+        """NaN where it is not known."""
+        is_known = self._rows["no_roas_reason"].is_null().to_numpy() & bool(pc.sum(self._credit["spend"]).as_py())
+        return np.where(is_known, self.figures("spend"), np.nan)
+
+    def margins(self, measure: str, per_conversion: Floats | float) -> tuple[Floats, Floats]:
+        """How far the truth may lie below and above the credit."""
+        value, low, high = (self.figures(measure + side) for side in ("", "_low", "_high"))
+        return value - low, np.maximum(high - value, _UNSEEN * per_conversion * self._scale)
+
+
+def _changes(now: pa.Table, before: pa.Table, scale: float) -> pa.Table:
+    both = pa.concat_tables([it.select(["channel", "channel_key"]) for it in (now, before)]).combine_chunks()
+    keys = pc.unique(both["channel_key"])
+    ours, theirs = _Side(now, keys, 1), _Side(before, keys, scale)
+    spend, conversions, revenue = (
+        np.array([theirs.spend(), ours.spend()]),
+        *(np.array([theirs.figures(name), ours.figures(name)]) for name in _MEASURES),
+    )
+    spend[:, ~np.nan_to_num(spend).any(axis=0)] = np.nan
+    from_spend = np.diff(spend, axis=0)[0] * _mean_ratio(conversions, spend)
+    from_rate = np.diff(conversions, axis=0)[0] - np.nan_to_num(from_spend)
+    order_value = _mean_ratio(revenue, conversions)
+    from_value = np.diff(revenue, axis=0)[0] - np.diff(conversions, axis=0)[0] * order_value
+    columns = {
+        "earlier_start": pa.repeat(before["window_start"][0], len(keys)),
+        "earlier_end": pa.repeat(before["window_end"][0], len(keys)),
+        "model": pa.repeat(now["model"][0], len(keys)),
+        "channel": both["channel"].take(pc.index_in(keys, both["channel_key"].combine_chunks())),
+        "spend_before": spend[0],
+        "spend": spend[1],
+        **_moved("conversions", ours, theirs, keys, 1),
+        "conversions_from_spend": from_spend,
+        "conversions_from_conversions": from_rate,
+        **_moved("revenue", ours, theirs, keys, order_value),
+        "revenue_from_spend": from_spend * order_value,
+        "revenue_from_conversions": from_rate * order_value,
+        "revenue_from_order_value": from_value,
+        "channel_key": keys,
+    }
+    return pa.table(
+        {name: pa.array(it, from_pandas=True) if isinstance(it, np.ndarray) else it for name, it in columns.items()}
+    )
+
+
+def _mean_ratio(amounts: Floats, units: Floats) -> Floats:
+    """Over the two windows, or the one that has any units."""
+    return ratio(ratio(amounts, np.nan_to_num(units)).sum(axis=0), (units > 0).sum(axis=0).astype(float))
+
+
+def _moved(measure: str, ours: _Side, theirs: _Side, keys: pa.Array, unit: Floats | float) -> dict[str, Any]:
+    now, before = ours.figures(measure), theirs.figures(measure)
+    change = now - before
+    (our_fall, our_rise), (their_fall, their_rise) = ours.margins(measure, unit), theirs.margins(measure, unit)
+    below, above = np.hypot(our_fall, their_rise), np.hypot(our_rise, their_fall)
+    is_real = _beyond_chance(Z_95 * ratio(abs(change), np.where(change > 0, below, above)))
+    is_channel = ~np.isin(keys.to_numpy(zero_copy_only=False), [UNATTRIBUTED, BASELINE])
+    cases = [~is_real, is_channel & ~theirs.has_row, is_channel & ~ours.has_row, change > 0]
+    movement = np.select(cases, [CHANCE, NEW, STOPPED, ROSE], FELL).tolist()
+    if not (ours.has_intervals and theirs.has_intervals):
+        below, above, movement = below * np.nan, above * np.nan, [None] * len(keys)
+    return {
+        f"{measure}_before": before,
+        measure: now,
+        f"{measure}_change": change,
+        f"{measure}_change_low": change - below,
+        f"{measure}_change_high": change + above,
+        f"{measure}_movement": pa.array(movement, pa.string()),
+    }
+
+
+def _beyond_chance(errors: Floats) -> Bools:
+    """From each change's distance from zero, in standard errors."""
+    chances = np.array([erfc(it / 2**0.5) for it in errors])
+    ranked = np.sort(chances)
+    passing = ranked[ranked <= _FALSE_DISCOVERIES * np.arange(1, len(ranked) + 1) / len(ranked)]
+    return np.asarray(chances <= passing.max(initial=-1))

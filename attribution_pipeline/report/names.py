@@ -1,0 +1,54 @@
+"""Users' names, made safe to show and short enough to fit."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import groupby
+from unicodedata import bidirectional
+
+from rich.cells import cell_len
+
+from attribution_pipeline.core.text import printable
+
+_WORD = re.compile(r"(?:[^\W\d_]{1,12}|\d{1,12})[\W_]{0,3}|[\W_]{1,12}")
+_MOST_WORDS_KEPT = 16
+_IN_A_SENTENCE = 48
+
+
+class Names:
+    """Names that are shown together. A long one loses the words that most of the others have too."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = names
+
+    @cached_property
+    def _uses(self) -> Counter[str]:
+        return Counter(word for name in self._names for word in {*_WORD.findall(printable(name))})
+
+    def short(self, name: str, width: int) -> str:
+        """In at most `width` columns, of which some letters take two."""
+        name = printable(name)
+        if cell_len(name) <= width:
+            return name
+        words, kept = _WORD.findall(name), set[int]()
+        # Of words that are as rare, the outer ones go first: names begin with a kind and end with a version.
+        rarest = sorted(range(len(words)), key=lambda at: (self._uses[words[at]], min(at, len(words) - at)))
+        for place in rarest[:_MOST_WORDS_KEPT]:
+            if cell_len(_joined(words, kept | {place})) <= width:
+                kept.add(place)
+        return _joined(words, kept)
+
+    def in_sentence(self, name: str) -> str:
+        return fenced(self.short(name, _IN_A_SENTENCE))
+
+
+def fenced(name: str) -> str:
+    """Between left-to-right marks if it reads right to left, or it would swap places with figures by it."""
+    reverses = not name.isascii() and any(bidirectional(letter) in ("R", "AL") for letter in name)
+    return f"\u200e{name}\u200e" if reverses else name
+
+
+def _joined(words: list[str], kept: set[int]) -> str:
+    runs = groupby(range(len(words)), kept.__contains__)
+    return "".join("".join(words[at] for at in run).strip(" _-|/") if keep else "…" for keep, run in runs)

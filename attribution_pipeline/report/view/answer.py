@@ -1,0 +1,142 @@
+"""The few things that the page, the terminal and Dagster all say first. They need only stored tables."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from attribution_pipeline.analysis.comparison import FELL, NEW, ROSE, STOPPED, Comparison
+from attribution_pipeline.core.names import BASELINE, UNATTRIBUTED
+from attribution_pipeline.core.text import listed
+from attribution_pipeline.decisions.advice import Recommendation, recommendation, unit_of, with_interval
+from attribution_pipeline.models.timing.verdict import LESS
+from attribution_pipeline.report.names import Names
+from attribution_pipeline.report.top_channels import Record, TopChannels
+from attribution_pipeline.report.view.changes import main_cause, real_changes
+from attribution_pipeline.report.wording import amount, counted, meaning_of_credit, percent
+from attribution_pipeline.settings.sections import INCREMENTAL, TIME_TO_EVENT
+
+HEADINGS = ("What happened", "What to do", "How sure")
+_MANY_UNATTRIBUTED = 0.1
+_MOST_NAMED = 3
+_VERBS = {NEW: "is new, with", STOPPED: "stopped, losing", ROSE: "rose by", FELL: "fell by"}
+
+
+class Answer(NamedTuple):
+    happened: list[str]
+    to_do: list[str]
+    how_sure: list[str]
+
+    @property
+    def parts(self) -> list[tuple[str, list[str]]]:
+        return [(heading, part) for heading, part in zip(HEADINGS, self, strict=True) if part]
+
+
+def answer_of(happened: list[str], credit: TopChannels, plan: pa.Table | None, measure: str) -> Answer:
+    """`credit` and `plan` are those of the goal that the plan seeks, so a report has one course of action."""
+    return Answer(happened, *_what_to_do(credit, plan, measure)[:2])
+
+
+def what_happened(credit: TopChannels, comparison: Comparison | None, measure: str) -> list[str]:
+    sentences = [_totals(credit)]
+    if comparison:
+        sentences += _since(credit, comparison, measure)
+    elif credit.total(measure):
+        sentences += _paid_part(credit, measure) if INCREMENTAL in credit.models else _reach(credit, measure)
+    row = credit.of(credit.headline).get(UNATTRIBUTED)
+    if row and credit.total(measure) and (share := row[measure] / credit.total(measure)) >= _MANY_UNATTRIBUTED:
+        sentences.append(f"{percent(share)} of {measure} came with no tracked touch.")
+    return sentences
+
+
+def _what_to_do(credit: TopChannels, plan: pa.Table | None, measure: str) -> Recommendation:
+    measure = measure if measure in credit.measures else "conversions"
+    if not credit.total("conversions"):
+        return Recommendation(
+            ["Choose other days, or check that the input marks its conversions."],
+            ["With no conversions, no channel can be judged."],
+            [],
+        )
+    if plan is not None and len(plan):
+        return worded_plan(plan, measure)
+    remedy = "add incremental to the models" if credit.total("spend") else "add each channel's spend with --spend"
+    to_do = ["Do not move budget on credit alone.", f"For a plan and a test to run, {remedy}."]
+    how_sure = ["The logs show which channels were on the way to a conversion. Only a test shows the cause."]
+    if doubted := _most_doubted(credit):
+        name, unit = credit.names.in_sentence(doubted[0]["channel"]), unit_of(measure)
+        to_do.insert(0, f"Test {name} first: keep it from a random group of people.")
+        credited, timed = (with_interval(row, measure, unit=unit) for row in doubted)
+        how_sure.append(f"{name}'s share of the journeys is {credited}, but by their timing it adds {timed}.")
+    return Recommendation(to_do, how_sure, [])
+
+
+def worded_plan(plan: pa.Table, measure: str) -> Recommendation:
+    whole = plan["channel"].to_pylist()
+    names = pa.array(map(Names(whole).in_sentence, whole), pa.string())
+    return recommendation(plan.set_column(plan.schema.get_field_index("channel"), "channel", names), measure)
+
+
+def _totals(credit: TopChannels) -> str:
+    count, revenue, spend = map(credit.total, ("conversions", "revenue", "spend"))
+    happened = {0: "There were no conversions", 1: "There was 1 conversion"}.get(round(count, 6))  # type: ignore[call-overload]
+    parts = [happened or f"There were {amount(count)} conversions"]
+    parts += [f"worth {amount(revenue)}"] * bool(revenue) + [f"on spend of {amount(spend)}"] * bool(spend)
+    return f"{', '.join(parts)}."
+
+
+def _paid_part(credit: TopChannels, measure: str) -> Iterator[str]:
+    rest, total = credit.of(INCREMENTAL)[BASELINE], credit.total(measure)
+    ends = {"": "", "_low": "_high", "_high": "_low"}
+    paid = {
+        measure + ours: None if (value := rest[measure + theirs]) is None else max(total - value, 0)
+        for ours, theirs in ends.items()
+    }
+    yield f"The paid channels added an estimated {with_interval(paid, measure, unit=unit_of(measure))}."
+
+
+def _reach(credit: TopChannels, measure: str) -> Iterator[str]:
+    touched = f"touched_{measure}"
+    rows = credit.channels.select(["channel", touched]).sort_by([(touched, "descending")])[:_MOST_NAMED]
+    if shares := [
+        f"{credit.names.in_sentence(row['channel'])} ({percent(row[touched] / credit.total(measure))})"
+        for row in rows.to_pylist()
+        if row[touched]
+    ]:
+        yield f"Most often on the way to {'that revenue' if measure == 'revenue' else 'them'}: {listed(shares)}."
+
+
+def _since(credit: TopChannels, comparison: Comparison, measure: str) -> Iterator[str]:
+    before, now = sum(comparison.table[f"{measure}_before"].to_pylist()), credit.total(measure)
+    direction = "up from" if round(now - before, 6) > 0 else "down from" if round(now - before, 6) else "level with"
+    subject = "Revenue is" if measure == "revenue" else "Conversions are"
+    scaled = ", scaled to as many days" * (comparison.scale != 1)
+    yield f"{subject} {direction} {amount(before)} in {comparison.earlier}{scaled}."
+    if comparison.table[f"{measure}_movement"].null_count:
+        yield "Without intervals, any channel's change may be chance."
+    elif not (rows := real_changes(comparison, measure)):
+        yield "No channel moved beyond chance."
+    else:
+        # A launch or a stop is news whatever its size.
+        rows.sort(key=lambda row: row[f"{measure}_movement"] not in (NEW, STOPPED))
+        names = Names(comparison.table["channel"].to_pylist())
+        most = _MOST_NAMED + (len(rows) == _MOST_NAMED + 1)
+        for row in rows[:most]:
+            yield _change(row, names.in_sentence(row["channel"]), measure)
+        more = f", and so are {counted(len(rows) - most, 'other')}" * (len(rows) > most)
+        these = "These changes in credit are" if rows[1:] else "This change in credit is"
+        yield f"{these} beyond chance{more}. {meaning_of_credit(credit.headline)}"
+
+
+def _change(row: Record, name: str, measure: str) -> str:
+    change, low, high = (row[f"{measure}_change{side}"] for side in ("", "_low", "_high"))
+    size = dict(zip(("size", "size_low", "size_high"), (abs(change), *sorted(map(abs, (low, high)))), strict=True))
+    movement, cause = row[f"{measure}_movement"], main_cause(row, measure)
+    reason = f", mostly from {cause}" if cause and movement in (ROSE, FELL) else ""
+    return f"{name} {_VERBS[movement]} {with_interval(size, 'size', unit=unit_of(measure))}{reason}."
+
+
+def _most_doubted(credit: TopChannels) -> tuple[Record, Record] | None:
+    """Markov's and the timing's rows for the largest channel whose credit the timing does not bear out."""
+    doubted = (row for row in credit.ranked("conversions", "markov") if row["verdict"] == LESS)
+    row = next(doubted, None)
+    return row and (row, credit.of(TIME_TO_EVENT)[row["channel_key"]]) or None

@@ -1,0 +1,206 @@
+"""The few kinds of thing that a report is made of."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import ClassVar, NamedTuple, Self
+
+from attribution_pipeline.report.top_channels import ON_A_SCREEN, Record
+from attribution_pipeline.report.wording import amount
+
+PINNED, CHILD = "pinned", "child"
+"""A pinned row is no single channel, and stays last. A child belongs to the row above it."""
+
+
+class Name(NamedTuple):
+    text: str
+    whole: str = ""
+    """Given only where `text` is short for it."""
+    colour: str = ""
+    times: int = 1
+
+
+class Cell(NamedTuple):
+    text: str = ""
+    """Empty where the figure does not apply."""
+    small: str = ""
+    tone: str = ""
+    is_flagged: bool = False
+
+
+class Label(NamedTuple):
+    """What a row is about: one name, or the steps of a path."""
+
+    names: Sequence[Name]
+    note: str = ""
+    kind: str = ""
+
+
+class Row(NamedTuple):
+    label: Label
+    cells: Sequence[Cell]
+
+
+Columns = Mapping[str, Callable[[Record], Cell]]
+
+
+@dataclass(frozen=True)
+class Table:
+    template: ClassVar = "table.html"
+    id: str
+    title: str
+    headings: list[str]
+    """The first is that of the labels."""
+    rows: list[Row]
+    hint: str
+    worded: Collection[str]
+    """The headings over words, and not figures."""
+
+    @classmethod
+    def of(
+        cls,
+        id: str,
+        records: Sequence[Record],
+        label: tuple[str, Callable[[Record], Label]],
+        columns: Columns,
+        *,
+        title: str = "",
+        hint: str | Mapping[str, str] = "",
+        worded: Collection[str] = (),
+    ) -> Self:
+        """A column that applies to no row is left out, and so is a `hint` that is given by its heading."""
+        cells = {heading: [*map(cell, records)] for heading, cell in columns.items()}
+        cells = {heading: column for heading, column in cells.items() if any(it.text for it in column)}
+        rows = [Row(label[1](record), row) for record, *row in zip(records, *cells.values(), strict=True)]
+        if not isinstance(hint, str):
+            hint = " ".join(text for heading, text in hint.items() if heading in (label[0], *cells))
+        return cls(id, title, [label[0], *cells], rows, hint, worded)
+
+    @property
+    def is_searchable(self) -> bool:
+        return len(self.rows) > ON_A_SCREEN + 1 or any(row.label.kind == CHILD for row in self.rows)
+
+    @cached_property
+    def is_flagged(self) -> bool:
+        return any(cell.is_flagged for row in self.rows for cell in row.cells)
+
+    @cached_property
+    def widths(self) -> list[int]:
+        """The letters that each column cannot wrap, from which its type is sized to fit paper and phones."""
+        return [
+            max(map(len, " ".join([heading, *(row.cells[place].text for row in self.rows)]).split()))
+            for place, heading in enumerate(self.headings[1:])
+        ]
+
+
+class Bar(NamedTuple):
+    name: Name
+    cell: Cell
+    value: float
+    bounds: tuple[float, float] | None
+    marks: Sequence[float] = ()
+
+
+@dataclass(frozen=True)
+class Bars:
+    template: ClassVar = "bars.html"
+    id: str
+    title: str
+    bars: list[Bar]
+    hint: str = ""
+    legend: Sequence[str] = ()
+    """What the bars are, and then each of their marks."""
+
+    @cached_property
+    def reach(self) -> float:
+        return max((max([it.value, *(it.bounds or ()), *it.marks]) for it in self.bars), default=0) or 1
+
+    @property
+    def is_flagged(self) -> bool:
+        return any(bar.cell.is_flagged for bar in self.bars)
+
+
+class Node(NamedTuple):
+    label: Label
+    starts: float
+    converts: float
+    drops: float
+    onward: tuple[int, float] | None
+    """The place of the likeliest next node, and its chance."""
+
+
+@dataclass(frozen=True)
+class Graph:
+    template: ClassVar = "graph.html"
+    is_flagged: ClassVar = False
+    id: str
+    title: str
+    nodes: list[Node]
+    hint: str
+
+
+class Line(NamedTuple):
+    name: Name
+    cells: list[Cell]
+    points: list[tuple[float, float, float]]
+    """Each window's low end, value and high end, as parts of the chart's height."""
+
+
+
+@dataclass(frozen=True)
+class Trend:
+    template: ClassVar = "trend.html"
+    id: str
+    title: str
+    windows: list[str]
+    lines: list[Line]
+    partial: int
+    """How many of the first windows start before the data does."""
+    hint: str
+
+    @property
+    def is_flagged(self) -> bool:
+        return any(cell.is_flagged for line in self.lines for cell in line.cells)
+
+
+@dataclass(frozen=True)
+class Points:
+    """Short paragraphs, each with an opening in bold that may be empty."""
+
+    template: ClassVar = "points.html"
+    is_flagged: ClassVar = False
+    id: str
+    title: str
+    points: Sequence[tuple[str, str]]
+    hint: str = ""
+
+
+Block = Table | Bars | Graph | Trend | Points
+
+
+@dataclass(frozen=True)
+class Section:
+    id: str
+    link: str
+    title: str
+    lede: str
+    blocks: Sequence[Sequence[Block]] = field(default_factory=list)
+    """Those in one list stand side by side."""
+
+
+def figure(record: Record | None, name: str, write: Callable[[float], str] = amount) -> Cell:
+    """A column's figure, over its interval if it has one."""
+    if not record or (value := record.get(name)) is None:
+        return Cell()
+    ends = bounds(record, name)
+    return Cell(write(value), f"{write(ends[0])} to {write(ends[1])}" if ends else "")
+
+
+def bounds(record: Record, name: str) -> tuple[float, float] | None:
+    low, high = record.get(f"{name}_low"), record.get(f"{name}_high")
+    return None if low is None or high is None or not (low or high) else (low, high)
+
+
+def shade(value: float, darkest: float) -> str:
+    """The tone of a cell in a heat map."""
+    return f"s{round(9 * min(value / darkest, 1)) if darkest else 0}"

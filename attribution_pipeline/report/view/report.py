@@ -1,0 +1,120 @@
+"""A report's views: its sections for one goal, one segment and one measure."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from attribution_pipeline.analysis.results import Results
+from attribution_pipeline.analysis.stages import Analysis
+from attribution_pipeline.core.text import printable
+from attribution_pipeline.report.content import Content, plan_of
+from attribution_pipeline.report.names import fenced
+from attribution_pipeline.report.top_channels import TopChannels
+from attribution_pipeline.report.view.answer import Answer, answer_of, what_happened
+from attribution_pipeline.report.view.blocks import Bars, Section
+from attribution_pipeline.report.view.chain import chain_section
+from attribution_pipeline.report.view.changes import changes_section
+from attribution_pipeline.report.view.channels import channels_section
+from attribution_pipeline.report.view.journeys import journeys_section
+from attribution_pipeline.report.view.labels import Labels
+from attribution_pipeline.report.view.models import models_section
+from attribution_pipeline.report.view.plan import incremental_bars, plan_section
+from attribution_pipeline.report.view.trends import trends_section
+from attribution_pipeline.report.view.trust import trust_section
+from attribution_pipeline.report.wording import amount, clipped, counted
+
+
+class Scope(NamedTuple):
+    """One goal's journeys, or one segment of them."""
+
+    goal: str | None
+    segment: tuple[str, str] | None
+    analysis: Analysis
+
+    @property
+    def title(self) -> str:
+        parts = [f"goal {self.goal}"] * bool(self.goal) + [": ".join(self.segment or ())] * bool(self.segment)
+        return ", ".join(fenced(clipped(part, 100)) for part in parts)
+
+
+@dataclass(frozen=True)
+class View:
+    subtitle: str
+    tiles: dict[str, str]
+    answer: Answer
+    chart: Bars | None
+    notes: list[str]
+    sections: list[Section]
+
+
+class Report:
+    def __init__(self, results: Results) -> None:
+        self.results = results
+        self.credit = TopChannels(results.main.credit)
+        """That of the goal that the plan seeks."""
+        self.plan = plan_of(results.main)
+        goals = [Scope(goal, None, analysis) for goal, analysis in results.analyses.items()]
+        self.goals = sorted(goals, key=lambda scope: scope.analysis is not results.main)
+        self._contents: dict[int, Content] = {}
+
+    def segments(self, goal: Scope) -> list[Scope]:
+        return [
+            Scope(goal.goal, (column, value), analysis)
+            for column, values in goal.analysis.segments.items()
+            for value, analysis in values.items()
+        ]
+
+    def content(self, scope: Scope) -> Content:
+        if id(scope.analysis) not in self._contents:
+            self._contents[id(scope.analysis)] = Content(scope.analysis)
+        return self._contents[id(scope.analysis)]
+
+    def answer(self, scope: Scope, measure: str = "conversions") -> Answer:
+        happened = what_happened(TopChannels(scope.analysis.credit), scope.analysis.comparison, measure)
+        answer = answer_of(happened, self.credit, self.plan, measure)
+        if scope.segment or self.goals[1:]:
+            goal = f"the goal {printable(self.goals[0].goal or '')}" * bool(self.goals[1:])
+            whom = " and ".join(filter(None, [goal, "all segments together" * bool(scope.segment)]))
+            answer.to_do.append(f"This is for {whom}.")
+        return answer
+
+    def view(self, scope: Scope, measure: str) -> View:
+        content = self.content(scope)
+        credit, paths, analysis = content.credit, content.evidence.paths, scope.analysis
+        labels = Labels(credit.names, self.credit.keys)
+        codes = {code for reading in content.evidence.readings for code in reading.currencies}
+        currency = analysis.settings.input.currency or (codes.pop() if len(codes) == 1 else "")
+        money = {f"{it.capitalize()}{f' ({currency})' * bool(currency)}": credit.total(it) for it in ("revenue", "spend")}
+        tiles = {"Conversions": credit.total("conversions")} | {name: it for name, it in money.items() if it}
+        tiles |= {"Journeys": paths.conversions.sum() + paths.non_conversions.sum(), "Channels": len(paths.channels)}
+        window = content.evidence.coverage and content.evidence.coverage.window
+        days = f"{window} · {counted(len(window), 'day')}" if window else "From a path table, which has no dates"
+        notes = [*filter(None, [analysis.segment_caution])] if scope.segment else []
+        return View(
+            " · ".join(filter(None, [days, scope.title])),
+            {name: amount(value) for name, value in tiles.items()},
+            self.answer(scope, measure),
+            incremental_bars(credit, labels, measure),
+            [clipped(note, 700) for note in [*notes, *self.results.notes]],
+            [*filter(None, self._sections(scope, labels, measure))],
+        )
+
+    def _sections(self, scope: Scope, labels: Labels, measure: str) -> Iterator[Section | None]:
+        content = self.content(scope)
+        credit = content.credit
+        if self.plan is not None and scope.analysis is self.results.main:
+            yield plan_section(self.plan, labels, measure)
+        if credit.of(credit.headline):
+            yield channels_section(content, labels, measure)
+        if comparison := scope.analysis.comparison:
+            yield changes_section(comparison, labels, measure)
+        if not scope.segment and content.history:
+            yield trends_section(content.history, labels, measure)
+        if credit.total("conversions") and credit.models[1:]:
+            yield models_section(credit, labels, measure)
+        if content.converts:
+            yield journeys_section(content, labels, measure)
+        if content.has_chain:
+            yield chain_section(content, labels, measure)
+        if not scope.segment:
+            yield trust_section(content)
