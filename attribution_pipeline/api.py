@@ -5,7 +5,7 @@ from datetime import date
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 import pyarrow as pa
 
@@ -14,7 +14,6 @@ from attribution_pipeline.analysis import readable
 from attribution_pipeline.analysis.results import Results
 from attribution_pipeline.analysis.stages import Analysis
 from attribution_pipeline.core.errors import InputError
-from attribution_pipeline.core.goal_column import with_goal
 from attribution_pipeline.request import Request
 from attribution_pipeline.settings.sources import ROLES
 
@@ -37,6 +36,7 @@ def attribute(
     goals: Mapping[str, Any] | None = None,
     start: date | str | None = None,
     end: date | str | None = None,
+    compare: str | tuple[date | str, date | str] | None = None,
     by: str | None = None,
     config: str | PathLike[str] | None = None,
     settings: Mapping[str, Any] | None = None,
@@ -46,10 +46,10 @@ def attribute(
     `data`, `conversions`, `spend`, `experiments` (lift tests), `identities` and `rates` each take a file,
     folder or glob, a pandas or Polars frame, an Arrow table, or a list of these; `data` also takes a
     project's folder. `segments` are columns, and `goals` names with their events, as in `{"won": ["won"]}`.
-    `start` and `end` are the window's first and last day. `settings`, as in `{"journeys.lookback_days": 14}`,
-    override the TOML file `config`, and the other arguments override both. The defaults are order 1, every
-    model that the input allows, and intervals. Raises `InputError`, with the cause and the remedy, for bad
-    input or settings.
+    `start` and `end` are the window's first and last day, and `compare` is "previous" or another first and
+    last day. `settings`, as in `{"journeys.lookback_days": 14}`, override the TOML file `config`, and the
+    other arguments override both. The defaults are order 1, every model that the input allows, and
+    intervals. Raises `InputError`, with the cause and the remedy, for bad input or settings.
     """
     named: dict[str, object] = {
         "model.order": order,
@@ -61,7 +61,8 @@ def attribute(
     overrides = {**(settings or {}), **{name: value for name, value in named.items() if value is not None}}
     file = Path(config) if config else None
     given = map(_listed, (data, conversions, spend, experiments, identities, rates))
-    request = Request(dict(zip(ROLES, given, strict=True)), file, overrides, start, end)
+    days = "..".join(str(day)[:10] for day in compare) if isinstance(compare, tuple | list) else compare
+    request = Request(dict(zip(ROLES, given, strict=True)), file, overrides, start, end, days)
     return Result(request.results(keep_journeys=True))
 
 
@@ -86,11 +87,12 @@ class Result:
         return Result(self._results.only(name))
 
     def _frame(self, table: Callable[[Analysis], pa.Table]) -> "pd.DataFrame":
-        parts = [
-            table(it) if goal is None else with_goal(table(it), goal)
-            for goal, it in self._results.analyses.items()
-        ]
-        return pa.concat_tables(parts).to_pandas()
+        return cast(pa.Table, self._results.by_goal(table)).to_pandas()
+
+    @cached_property
+    def comparison(self) -> "pd.DataFrame":
+        """One row per channel: its change since the days to `compare` with, and what that came from."""
+        return readable.comparison(self._results).to_pandas()
 
     @cached_property
     def segment_credit(self) -> "pd.DataFrame":
@@ -182,20 +184,20 @@ class Result:
         """The report, as one page that needs no network."""
         from attribution_pipeline.report.page import render_page
 
-        return render_page(self._analysis)
+        return render_page(self._results)
 
     def save(self, folder: str | PathLike[str], ledger: bool = False) -> Path:
         """Write the page, the CSV files and the workbook, and return the page's path."""
         from attribution_pipeline.report.exports import write_report
 
-        return write_report(self._analysis, Path(folder), ledger)
+        return write_report(self._results, Path(folder), ledger)
 
     def __repr__(self) -> str:
         from attribution_pipeline.report.terminal import as_text
 
-        return as_text(self._analysis)
+        return as_text(self._results)
 
     def _repr_html_(self) -> str:
         from attribution_pipeline.report.notebook import as_html
 
-        return as_html(self._analysis)
+        return as_html(self._results)

@@ -1,13 +1,16 @@
 """What `attribution report` and `attribute()` are asked for, and where the answer comes from."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from datetime import date, datetime
+from dataclasses import dataclass, replace
+from datetime import date, datetime, timedelta
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from attribution_pipeline.analysis.results import Results
+from attribution_pipeline.analysis.comparison import PREVIOUS, days_to_compare
+from attribution_pipeline.analysis.credit import headline_of
+from attribution_pipeline.analysis.results import Earlier, Results
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.oneoff.analysing import Inputs, analyse
 from attribution_pipeline.settings import SETTINGS_FILE, Settings, load_settings
@@ -23,8 +26,49 @@ class Request:
     overrides: Mapping[str, Any]
     first: date | str | None
     last: date | str | None
+    compare: str | None = None
+    """The word previous, or a first and a last day. A project takes the previous days unless told."""
 
     def results(self, keep_journeys: bool) -> Results:
+        results = self._of_its_window(keep_journeys)
+        if self.compare is not None:
+            earlier = self._earlier(results, self.compare)
+            return Results(results.analyses.values(), lambda: earlier)
+        return (
+            Results(results.analyses.values(), partial(self._previous, results))
+            if self._project()
+            else results
+        )
+
+    def _previous(self, results: Results) -> Earlier | None:
+        """Nobody asked for it, so it is no error if those days were never built."""
+        try:
+            return self._earlier(results, PREVIOUS)
+        except InputError:
+            return None
+
+    def _earlier(self, results: Results, asked: str) -> Earlier:
+        if not (coverage := results.main.evidence.coverage):
+            raise InputError(
+                "A path table has no dates to compare. Leave out --compare, or give an event log."
+            )
+        window, days = coverage.window, days_to_compare(asked, coverage.window)
+        if self.first is None and days.last < window.first:
+            raise InputError(
+                f"The window is all of the input from {window.first}, so no days come before it. Give its "
+                f"first day, such as --from {window.first + timedelta(len(window) // 2)}."
+            )
+        # Only the headline model is compared, which spares the earlier window the slow timing model.
+        overrides = {**self.overrides, "model.models": [headline_of(results.main.models)]}
+        try:
+            earlier = replace(self, overrides=overrides, first=days.first, last=days.last)._of_its_window(
+                False
+            )
+        except InputError as error:
+            raise InputError(f"Cannot compare with {days}. {error}", error.quoted) from None
+        return Earlier(earlier.credit, earlier.segment_credit)
+
+    def _of_its_window(self, keep_journeys: bool) -> Results:
         first, last = _day(self.first), _day(self.last)
         if project := self._project():
             from attribution_pipeline.defs.assets import ASSETS

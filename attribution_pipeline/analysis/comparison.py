@@ -9,7 +9,9 @@ Conversions are spend times conversions per unit of spend, and revenue is conver
 Each factor's change is valued at the mean of the other factor's two values, so the parts add up exactly.
 """
 
+import re
 from dataclasses import dataclass
+from datetime import date, timedelta
 from math import erfc
 from typing import Any, Self
 
@@ -17,13 +19,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from attribution_pipeline.analysis.credit import headline_of
 from attribution_pipeline.core.arrays import Bools, Floats, ratio
+from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.names import BASELINE, UNATTRIBUTED
 from attribution_pipeline.core.window import Window
 from attribution_pipeline.decisions.belief import Z_95
 from attribution_pipeline.decisions.tables import floats
 
 NEW, STOPPED, ROSE, FELL, CHANCE = "new", "stopped", "rose", "fell", "within chance"
+PREVIOUS = "previous"
+_RANGE = re.compile(r"(\d{4}-\d\d-\d\d)\s*(?:\.\.|to|[:,/ ])\s*(\d{4}-\d\d-\d\d)")
 _MEASURES = ("conversions", "revenue")
 _FALSE_DISCOVERIES = 0.05
 _UNSEEN = 3.69
@@ -33,23 +39,47 @@ _UNSEEN = 3.69
 @dataclass(frozen=True)
 class Comparison:
     earlier: Window
-    scale: float
-    """What the earlier figures were multiplied by, to stand for as many days of data."""
+    scaled_from: int | None
+    """The earlier window's days of data, where its figures were scaled to stand for this window's."""
     caveats: list[str]
     table: pa.Table
     """A row for each channel of either window."""
 
     @classmethod
     def of(cls, now: pa.Table, before: pa.Table) -> Self | None:
-        """From one model's credit for one goal in each window. None if either has no days with data."""
+        """By the headline model, from one goal's credit in each window. None if either has no data."""
+        model = pc.field("model") == headline_of(pc.unique(now["model"]).to_pylist())
+        now, before = now.filter(model), before.filter(model)
         if not (len(now) and len(before)):
             return None
         ours, theirs = (it.slice(0, 1).to_pylist()[0] for it in (now, before))
         days = [len(_window(row)) - row["days_before_data"] for row in (ours, theirs)]
         if not all(days):
             return None
-        scale = days[0] / days[1]
-        return cls(_window(theirs), scale, _caveats(ours, theirs, days), _changes(now, before, scale))
+        table = _changes(now, before, days[0] / days[1])
+        return cls(
+            _window(theirs), days[1] if days[0] != days[1] else None, _caveats(ours, theirs, days), table
+        )
+
+
+def days_to_compare(asked: str, window: Window) -> Window:
+    """`asked` is "previous", for as many days just before the window, or a first and a last day."""
+    if asked.strip().casefold() == PREVIOUS:
+        return Window.ending(window.first - timedelta(1), len(window))
+    found = _RANGE.fullmatch(asked.strip())
+    try:
+        first, last = (date.fromisoformat(it) for it in (found.groups() if found else ()))
+    except ValueError:
+        raise InputError(
+            f'Cannot compare with {asked!r}. Give "{PREVIOUS}", or a first and a last day, as in '
+            "2026-01-01..2026-01-31."
+        ) from None
+    if first <= last and first <= window.last and last >= window.first:
+        raise InputError(
+            f"The days to compare with overlap the window, {window}. Choose others, or set the window with "
+            "--from and --to."
+        )
+    return Window(first, last)
 
 
 def _window(row: dict[str, Any]) -> Window:
@@ -84,7 +114,9 @@ class _Side:
 
     def spend(self) -> Floats:
         """NaN where it is not known."""
-        is_known = self._rows["no_roas_reason"].is_null().to_numpy() & bool(pc.sum(self._credit["spend"]).as_py())
+        is_known = self._rows["no_roas_reason"].is_null().to_numpy() & bool(
+            pc.sum(self._credit["spend"]).as_py()
+        )
         return np.where(is_known, self.figures("spend"), np.nan)
 
     def margins(self, measure: str, per_conversion: Floats | float) -> tuple[Floats, Floats]:
@@ -123,7 +155,10 @@ def _changes(now: pa.Table, before: pa.Table, scale: float) -> pa.Table:
         "channel_key": keys,
     }
     return pa.table(
-        {name: pa.array(it, from_pandas=True) if isinstance(it, np.ndarray) else it for name, it in columns.items()}
+        {
+            name: pa.array(it, from_pandas=True) if isinstance(it, np.ndarray) else it
+            for name, it in columns.items()
+        }
     )
 
 
@@ -135,7 +170,10 @@ def _mean_ratio(amounts: Floats, units: Floats) -> Floats:
 def _moved(measure: str, ours: _Side, theirs: _Side, keys: pa.Array, unit: Floats | float) -> dict[str, Any]:
     now, before = ours.figures(measure), theirs.figures(measure)
     change = now - before
-    (our_fall, our_rise), (their_fall, their_rise) = ours.margins(measure, unit), theirs.margins(measure, unit)
+    (our_fall, our_rise), (their_fall, their_rise) = (
+        ours.margins(measure, unit),
+        theirs.margins(measure, unit),
+    )
     below, above = np.hypot(our_fall, their_rise), np.hypot(our_rise, their_fall)
     is_real = _beyond_chance(Z_95 * ratio(abs(change), np.where(change > 0, below, above)))
     is_channel = ~np.isin(keys.to_numpy(zero_copy_only=False), [UNATTRIBUTED, BASELINE])

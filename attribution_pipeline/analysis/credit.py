@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -43,6 +44,11 @@ CREDIT_SCHEMA = pa.schema(
     | {"days_before_data": pa.int32(), "days_without_events": pa.int32(), "provisional": pa.bool_()}
     | {"channel_key": pa.string(), "no_roas_reason": pa.string(), "goal": pa.string()}
 )
+
+
+def headline_of(models: Sequence[str]) -> str:
+    """The model that a report leads with."""
+    return "markov" if "markov" in models or not models else models[0]
 
 
 def credit_table(analysis: Analysis) -> pa.Table:

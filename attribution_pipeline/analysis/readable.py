@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from attribution_pipeline.analysis.evidence import with_names
+from attribution_pipeline.analysis.results import Results
 from attribution_pipeline.analysis.stages import Analysis
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.names import channel_key
@@ -104,6 +105,14 @@ def plan(analysis: Analysis) -> pa.Table:
     if analysis.evidence.coverage and not analysis.settings.model.wants_timing:
         raise InputError("A plan needs the model incremental. Add it to model.models, or leave that unset.")
     return analysis.budget_plan
+
+
+def comparison(results: Results) -> pa.Table:
+    if results.comparison is None:
+        raise InputError(
+            'There is no earlier window with journeys. Give one to compare with, such as "previous".'
+        )
+    return results.comparison
 
 
 def reconciliation(analysis: Analysis) -> pa.Table:

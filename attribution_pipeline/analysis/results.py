@@ -1,23 +1,38 @@
 """One window's analyses, side by side for its goals. Goals are never summed."""
 
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Callable, Iterable
+from functools import cache, cached_property
 from operator import attrgetter
-from typing import Self
+from typing import NamedTuple, Self
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from attribution_pipeline.analysis.comparison import Comparison
 from attribution_pipeline.analysis.segments import segment_notes
 from attribution_pipeline.analysis.stages import Analysis
 from attribution_pipeline.core.errors import InputError
+from attribution_pipeline.core.goal_column import of_goal, with_goal
+from attribution_pipeline.core.names import channel_key
 from attribution_pipeline.core.threads import in_threads
 from attribution_pipeline.settings.base import unknown
 from attribution_pipeline.settings.goals import GoalName
 
 
+class Earlier(NamedTuple):
+    """Every goal's credit in the window to compare with."""
+
+    credit: pa.Table
+    segment_credit: pa.Table
+
+
 class Results:
-    def __init__(self, analyses: Iterable[Analysis]) -> None:
+    def __init__(
+        self, analyses: Iterable[Analysis], earlier: Callable[[], Earlier | None] = lambda: None
+    ) -> None:
+        """`earlier` is called only when a comparison is wanted."""
         self.analyses: dict[GoalName, Analysis] = {it.goal: it for it in analyses}
+        self._earlier = cache(earlier)
 
     @property
     def main(self) -> Analysis:
@@ -34,7 +49,7 @@ class Results:
                 if names
                 else "There are no [goals] to choose from."
             )
-        return self if goal is None else type(self)([self.analyses[goal]])
+        return self if goal is None else type(self)([self.analyses[goal]], self._earlier)
 
     def checked(self) -> Self:
         list(in_threads(Analysis.checked, self.analyses.values(), self.main.settings.compute.side_by_side))
@@ -51,6 +66,30 @@ class Results:
     @cached_property
     def daily_credit(self) -> pa.Table | None:
         return None if self.main.evidence.conversions is None else self._of_every_goal("daily_credit")
+
+    def compared(self, analysis: Analysis) -> Comparison | None:
+        """One goal, or one of its segments, against the same in the earlier window."""
+        if not (earlier := self._earlier()):
+            return None
+        rows = earlier.credit
+        if segment := analysis.evidence.segment:
+            rows = earlier.segment_credit
+            for column, name in zip(("segment_by", "segment"), segment, strict=True):
+                alike = [
+                    it for it in pc.unique(rows[column]).to_pylist() if channel_key(it) == channel_key(name)
+                ]
+                rows = rows.filter(pc.is_in(rows[column], pa.array(alike, pa.string())))
+        return Comparison.of(analysis.credit, of_goal(rows, analysis.goal))
+
+    @cached_property
+    def comparison(self) -> pa.Table | None:
+        return self.by_goal(lambda it: found.table if (found := self.compared(it)) else None)
+
+    def by_goal(self, table: Callable[[Analysis], pa.Table | None]) -> pa.Table | None:
+        """The goals' tables as one, with a column `goal` if there are goals. None if none has the table."""
+        found = ((goal, table(it)) for goal, it in self.analyses.items())
+        parts = [rows if goal is None else with_goal(rows, goal) for goal, rows in found if rows is not None]
+        return pa.concat_tables(parts, promote_options="default") if parts else None
 
     @cached_property
     def notes(self) -> list[str]:

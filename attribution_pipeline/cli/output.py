@@ -24,30 +24,39 @@ def say(line: str) -> None:
     click.echo(printable(line), err=True)
 
 
-class Answer(NamedTuple):
+class Output(NamedTuple):
     """What a command prints: a table for programs, or text for people."""
 
     table: pa.Table
     text: Callable[[], str]
 
 
-def credit(results: Results) -> Answer:
-    return Answer(results.credit, lambda: _terminal().as_text(results.main))
+def credit_of(segments: bool, changes: bool, all_models: bool) -> Callable[[Results], Output]:
+    def answer(results: Results) -> Output:
+        table = (
+            results.segment_credit
+            if segments
+            else readable.comparison(results)
+            if changes
+            else results.credit
+        )
+        return Output(table, lambda: _terminal().as_text(results, all_models, segments))
+
+    return answer
 
 
-def segment_credit(results: Results) -> Answer:
-    return Answer(results.segment_credit, credit(results).text)
+credit = credit_of(segments=False, changes=False, all_models=False)
 
 
-def budget_plan(results: Results) -> Answer:
-    return Answer(readable.plan(results.main), lambda: _terminal().plan_text(results.main))
+def budget_plan(results: Results) -> Output:
+    return Output(readable.plan(results.main), lambda: _terminal().plan_text(results))
 
 
-def lost_without(names: str) -> Callable[[Results], Answer]:
-    def answer(results: Results) -> Answer:
+def lost_without(names: str) -> Callable[[Results], Output]:
+    def answer(results: Results) -> Output:
         analysis = results.main
         lost = readable.without(analysis, _names(names, {*analysis.evidence.paths.channels}))
-        return Answer(lost, lambda: _terminal().without_text(lost))
+        return Output(lost, lambda: _terminal().without_text(lost))
 
     return answer
 
@@ -60,7 +69,7 @@ def _terminal() -> ModuleType:
 def show(
     results: Results,
     style: str = "table",
-    answer: Callable[[Results], Answer] = credit,
+    answer: Callable[[Results], Output] = credit,
     out: Path | None = None,
     ledger: bool = False,
 ) -> None:
@@ -72,7 +81,7 @@ def show(
         from attribution_pipeline.report.exports import write_report
 
         with working("Writing the report"):
-            page = write_report(analysis, out, ledger)
+            page = write_report(results, out, ledger)
     for line in readable.readings(analysis):
         say(f"Read {line}")
     for line in _reconciliation(analysis):
@@ -84,15 +93,14 @@ def show(
         say(f"Report: {page}")
 
 
-def _formatted(answer: Answer, style: str) -> bytes:
+def _formatted(answer: Output, style: str) -> bytes:
     table = answer.table
     if style == "json":
         return json.dumps(table.to_pylist(), indent=1, default=str, allow_nan=False).encode()
     if style == "csv":
         from attribution_pipeline.report.csv_files import csv_bytes
 
-        data = csv_bytes(table).removesuffix(b"\n")
-        return printable(data.decode(), lines=True).encode() if sys.stdout.isatty() else data
+        return csv_bytes(table).removesuffix(b"\n")
     return answer.text().encode("utf-8" if sys.stdout.isatty() else sys.stdout.encoding, "replace")
 
 

@@ -164,7 +164,7 @@ def _build(
             return
         with window_results(pipeline, last) as results:
             if not is_current(pipeline.store, last):
-                publish(pipeline.store, last, partial(write_report, results.main))
+                publish(pipeline.store, last, partial(write_report, results))
             show(results, style)
     for note in unreported_days(pipeline.recipes):
         say(f"Note: {note}")

@@ -8,7 +8,7 @@ import click
 
 if TYPE_CHECKING:
     from attribution_pipeline.analysis.results import Results
-    from attribution_pipeline.cli.output import Answer
+    from attribution_pipeline.cli.output import Output
 
 _SHARED = [
     click.argument("events", nargs=-1, metavar="FILE..."),
@@ -64,11 +64,19 @@ def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
 
 @click.command()
 @_shared_options
+@click.option(
+    "--compare",
+    metavar="previous|FROM..TO",
+    help="Say which channels moved since these days.  [default in a project: previous]",
+)
+@click.option("--all-models", is_flag=True, help="Also print every model's share, side by side.")
 def report(**options: Any) -> None:
     """Credit channels from event logs, path tables or a project's folder."""
-    from attribution_pipeline.cli.output import credit, segment_credit
+    from attribution_pipeline.cli.output import credit_of
 
-    _show(segment_credit if options["segments"] else credit, options)
+    _show(
+        credit_of(bool(options["segments"]), options["compare"] is not None, options["all_models"]), options
+    )
 
 
 @click.command()
@@ -81,7 +89,7 @@ def plan(**options: Any) -> None:
     _show(budget_plan, options | {"models": options["models"] and f"{options['models']},incremental"})
 
 
-def _show(answer: Callable[["Results"], "Answer"], options: Mapping[str, Any]) -> None:
+def _show(answer: Callable[["Results"], "Output"], options: Mapping[str, Any]) -> None:
     from attribution_pipeline.cli.output import lost_without, show
 
     answer = answer if options["without"] is None else lost_without(options["without"])
@@ -106,5 +114,7 @@ def _results(options: Mapping[str, Any]) -> "Results":
     overrides |= {"model.intervals": False} if options["no_intervals"] else {}
     overrides |= {"report.segments": options["segments"]} if options["segments"] else {}
     inputs = {role: options[role] for role in ROLES}
-    request = Request(inputs, options["config"], overrides, options["first"], options["last"])
+    request = Request(
+        inputs, options["config"], overrides, options["first"], options["last"], options.get("compare")
+    )
     return request.results(keep_journeys=False).only(options["goal"])

@@ -46,7 +46,9 @@ def with_interval(row: _Row, name: str, sign: str = "", unit: str = "") -> str:
     figure = f"{_amount(row[name], sign)} {unit}".strip()
     if row[f"{name}_low"] is None:
         return figure
-    return f"{figure} (95% interval {_amount(row[f'{name}_low'], sign)} to {_amount(row[f'{name}_high'], sign)})"
+    return (
+        f"{figure} (95% interval {_amount(row[f'{name}_low'], sign)} to {_amount(row[f'{name}_high'], sign)})"
+    )
 
 
 def unit_of(measure: str) -> str:
@@ -65,7 +67,7 @@ def _actions(rows: list[_Row], moved: list[_Row], test: _Row | None) -> Iterator
             yield "No move is supported yet: the evidence does not show that money would do more elsewhere."
     elif test and not is_gain and all(row["evidence"] == LOGS for row in moved):
         yield _test(test, "first")
-        yield f"If you must move budget before that, {'; '.join(moves)}."
+        yield f"If you must move budget before that, {', and '.join(moves)}."
     else:
         yield from (f"{move[0].upper()}{move[1:]}." for move in moves)
         if test:
@@ -90,9 +92,9 @@ def _gain(moved: list[_Row], measure: str) -> Iterator[str]:
     if moved:
         change = f"plan_{measure}_change"
         low, high = moved[0][f"{change}_low"], moved[0][f"{change}_high"]
-        verdict = "a clear gain" if low > 0 else "a clear loss" if high < 0 else "no certain gain"
+        verdict = "a clear gain" if low > 0 else "a clear loss" if high < 0 else "so a gain is not certain"
         figure = with_interval(moved[0], change, "+", unit_of(measure))
-        yield f"The moves are {verdict}: over as many days, expect {figure}."
+        yield f"Over as many days, the moves should bring {figure}, {verdict}."
 
 
 def _evidence(moved: list[_Row], least_sure: _Row, measure: str) -> Iterator[str]:

@@ -56,4 +56,4 @@ def _page(pipeline: Pipeline, path: str) -> bytes:
     if not (last := last_window(recipes, days)):
         raise InputError(no_window(recipes))
     with window_results(pipeline, last) as results:
-        return render_page(results.main).encode()
+        return render_page(results).encode()

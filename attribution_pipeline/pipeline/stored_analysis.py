@@ -2,19 +2,21 @@
 
 from collections.abc import Callable, Iterator
 from datetime import date
-from functools import cached_property
+from functools import cached_property, partial
 
 import pyarrow as pa
 
 from attribution_pipeline.analysis.credit import CREDIT_SCHEMA
 from attribution_pipeline.analysis.evidence import Evidence
-from attribution_pipeline.analysis.results import Results
+from attribution_pipeline.analysis.results import Earlier, Results
 from attribution_pipeline.analysis.stages import Analysis
 from attribution_pipeline.core.arrays import Floats
 from attribution_pipeline.core.window import Window
 from attribution_pipeline.journeys.paths import Paths
 from attribution_pipeline.markov.chain import Chain
 from attribution_pipeline.models.removal_shares import effects_of_table
+from attribution_pipeline.pipeline.asset import Asset
+from attribution_pipeline.pipeline.recipes import Recipes
 from attribution_pipeline.pipeline.stored import Stored
 
 
@@ -90,7 +92,15 @@ class StoredAnalysis(Analysis):
 
 
 def stored_results(stored: Stored, last: date) -> Results:
-    return Results(StoredAnalysis(stored.of_goal(goal), last) for goal in stored.settings.goal_names)
+    analyses = (StoredAnalysis(stored.of_goal(goal), last) for goal in stored.settings.goal_names)
+    return Results(analyses, partial(window_before, stored.recipes, stored.asset("attribution_report"), last))
+
+
+def window_before(recipes: Recipes, report: Asset, last: date) -> Earlier | None:
+    """The latest stored window that ends before this one starts."""
+    ends = [day for day in recipes.fresh(report) if day < recipes.window(last).first]
+    tables = (recipes.store.read(name, [max(ends)]) for name in (report.name, "segment_credit"))
+    return Earlier(*tables) if ends else None
 
 
 def analysis_of_days(stored: Stored, window: Window, with_timing: bool) -> Analysis:

@@ -9,10 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from attribution_pipeline.core.arrays import Floats, ratio, sum_by
+from attribution_pipeline.core.names import NO_CAMPAIGN
 from attribution_pipeline.decisions.tables import floats
 from attribution_pipeline.report.top_channels import MEASURES, TopChannels
-
-_NO_CAMPAIGN = "(not set)"
 
 
 def campaign_credit(daily: pa.Table, credit: TopChannels) -> pa.Table | None:
@@ -24,7 +23,7 @@ def campaign_credit(daily: pa.Table, credit: TopChannels) -> pa.Table | None:
     columns = [*MEASURES, "spend"]
     rows = own.group_by(["channel", "campaign"], use_threads=False).aggregate([(it, "sum") for it in columns])
     channels = credit.channels["channel"].combine_chunks()
-    named = pc.unique(rows.filter(pc.field("campaign") != _NO_CAMPAIGN)["channel"])
+    named = pc.unique(rows.filter(pc.field("campaign") != NO_CAMPAIGN)["channel"])
     rows = rows.filter(pc.is_in(rows["channel"], named)).filter(pc.field("channel").isin(channels))
     if not len(rows):
         return None
@@ -38,7 +37,7 @@ def campaign_credit(daily: pa.Table, credit: TopChannels) -> pa.Table | None:
     conversions, revenue, spend = shared("conversions"), shared("revenue"), floats(rows, "spend_sum")
     # Spend that names no campaign is not that of the touches that name none.
     is_whole = credit.channels["no_roas_reason"].is_null().to_numpy()[channel]
-    is_whole &= pc.not_equal(rows["campaign"], _NO_CAMPAIGN).to_numpy() & (spend > 0)
+    is_whole &= pc.not_equal(rows["campaign"], NO_CAMPAIGN).to_numpy() & (spend > 0)
     known = np.where(is_whole, spend, np.nan)
     figures = {"conversions": conversions, "revenue": revenue, "spend": np.where(spend > 0, spend, np.nan)}
     figures |= {"roas": ratio(revenue, known, np.nan), "cpa": ratio(known, conversions, np.nan)}

@@ -56,12 +56,15 @@ class Content:
     def history(self) -> pa.Table | None:
         """The stored windows of the headline model."""
         stored = self.analysis.history
-        return stored and stored.filter(pc.equal(stored["model"], self.credit.headline)) or None
+        return (stored and stored.filter(pc.equal(stored["model"], self.credit.headline))) or None
 
     @cached_property
     def campaigns(self) -> pa.Table | None:
-        daily = self.analysis.daily_credit
-        return campaign_credit(daily, self.credit) if daily and self.converts else None
+        # A segment's daily credit would hold the spend of every segment.
+        daily = self.analysis.daily_credit if self.converts else None
+        if daily and self.evidence.segment:
+            daily = daily.set_column(daily.column_names.index("spend"), "spend", pa.repeat(0.0, len(daily)))
+        return campaign_credit(daily, self.credit) if daily else None
 
     def campaigns_by_channel(self, most: int) -> dict[str, list[Record]]:
         rows = defaultdict(list)

@@ -6,6 +6,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from attribution_pipeline.core.text import printable
+
 _FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r\n])"
 
 
@@ -14,9 +16,17 @@ def write_csv(table: pa.Table, target: Path | pa.NativeFile) -> None:
 
 
 def csv_bytes(table: pa.Table) -> bytes:
+    """For stdout, which can reach a terminal through any pipe, so control characters become escapes."""
     stream = pa.BufferOutputStream()
-    write_csv(table, stream)
+    write_csv(pa.table([*map(_printable, table.columns)], table.column_names), stream)
     return bytes(stream.getvalue())
+
+
+def _printable(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if column.type not in (pa.string(), pa.large_string()):
+        return column
+    texts = pc.unique(column).drop_null()
+    return pa.array(map(printable, texts.to_pylist()), pa.string()).take(pc.index_in(column, texts))
 
 
 def _defused(column: pa.ChunkedArray) -> pa.ChunkedArray:

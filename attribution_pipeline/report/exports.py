@@ -6,11 +6,12 @@ from tempfile import TemporaryDirectory
 import pyarrow as pa
 
 from attribution_pipeline.analysis import readable
-from attribution_pipeline.analysis.stages import Analysis
+from attribution_pipeline.analysis.results import Results
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.report.content import Content
 from attribution_pipeline.report.csv_files import write_csv
 from attribution_pipeline.report.page import page_of
+from attribution_pipeline.report.view.report import Report
 from attribution_pipeline.report.workbook import write_workbook
 
 PAGE, WORKBOOK = "report.html", "report.xlsx"
@@ -18,10 +19,10 @@ _LIST = ".report-files"
 """Names the files that the last report wrote: only those may be replaced or removed."""
 
 
-def write_report(analysis: Analysis, folder: Path, ledger: bool = False) -> Path:
-    content = Content(analysis)
-    shared, private = _shared_tables(content), _private_tables(analysis, ledger)
-    files = {f"{name}.csv": table for name, table in (shared | private).items() if table is not None}
+def write_report(results: Results, folder: Path, ledger: bool = False) -> Path:
+    report = Report(results)
+    shared, others = _shared_tables(report), _tables_without_sheets(results, ledger)
+    files = {f"{name}.csv": table for name, table in (shared | others).items() if table is not None}
     names = {*files, WORKBOOK, PAGE}
     folder.mkdir(parents=True, exist_ok=True)
     earlier = {*(folder / _LIST).read_text("utf-8").split()} if (folder / _LIST).exists() else set()
@@ -30,13 +31,13 @@ def write_report(analysis: Analysis, folder: Path, ledger: bool = False) -> Path
             f"The report would replace {', '.join(foreign)} in {folder}, which no earlier report wrote. "
             "Choose another folder, or move what is in the way."
         )
-    stale = (earlier - names) & {f"{name}.csv" for name in shared | private}
+    stale = (earlier - names) & {f"{name}.csv" for name in shared | others}
     with TemporaryDirectory(prefix=".report-", dir=folder) as scratch:
         for name, table in files.items():
             write_csv(table, Path(scratch, name))
         sheets = {name: table for name, table in shared.items() if table is not None}
-        write_workbook(content, sheets, Path(scratch, WORKBOOK))
-        Path(scratch, PAGE).write_bytes(page_of(content).encode())
+        write_workbook(report, sheets, Path(scratch, WORKBOOK))
+        Path(scratch, PAGE).write_bytes(page_of(report).encode())
         Path(scratch, _LIST).write_text("\n".join(sorted(names)), "utf-8")
         for name in stale:
             (folder / name).unlink(missing_ok=True)
@@ -45,11 +46,26 @@ def write_report(analysis: Analysis, folder: Path, ledger: bool = False) -> Path
     return folder / PAGE
 
 
-def _shared_tables(content: Content) -> dict[str, pa.Table | None]:
-    analysis, trend, has_chain = content.analysis, content.trend, content.has_chain
+def _shared_tables(report: Report) -> dict[str, pa.Table | None]:
+    results = report.results
+    of_goals = {goal: _tables_of(report.content(goal)) for goal in report.goals}
+
+    def of_every_goal(name: str) -> pa.Table | None:
+        return results.by_goal(lambda goal: of_goals[goal][name])
+
+    joined = {name: of_every_goal(name) for name in of_goals[results.main]}
     return {
-        "credit": analysis.credit,
-        "budget_plan": content.plan,
+        "credit": results.credit,
+        "budget_plan": report.plan,
+        "comparison": results.comparison,
+        "segment_credit": results.segment_credit or None,
+    } | joined
+
+
+def _tables_of(content: Content) -> dict[str, pa.Table | None]:
+    analysis, has_chain = content.analysis, content.has_chain
+    return {
+        "campaigns": content.campaigns,
         "removal_effects": readable.removal_effects(analysis) if has_chain else None,
         "transitions": readable.transitions(analysis).sort_by([("journeys", "descending")])
         if has_chain
@@ -59,18 +75,19 @@ def _shared_tables(content: Content) -> dict[str, pa.Table | None]:
         "path_lengths": content.path_lengths,
         "time_to_conversion": content.times_to_conversion,
         "channel_roles": content.channel_roles,
-        "history": _latest_first(trend.history) if trend and len(trend.history) else None,
+        "history": content.history and _latest_first(content.history),
         "order_evaluation": content.evaluation,
         "reconciliation": readable.reconciliation(analysis),
     }
 
 
-def _private_tables(analysis: Analysis, ledger: bool) -> dict[str, pa.Table | None]:
-    """Kept out of the workbook. An unreadable value can be a user id, so it is given only with the ledger."""
-    quarantine = readable.quarantine(analysis).drop_columns([] if ledger else ["value"])
+def _tables_without_sheets(results: Results, ledger: bool) -> dict[str, pa.Table | None]:
+    """Too long for the workbook, or private. An unreadable value can be a user id, so it needs the ledger."""
+    quarantine = readable.quarantine(results.main).drop_columns([] if ledger else ["value"])
     return {
+        "daily_credit": results.daily_credit,
         "quarantine": quarantine if len(quarantine) else None,
-        "conversion_credit": readable.ledger(analysis) if ledger else None,
+        "conversion_credit": results.by_goal(readable.ledger) if ledger else None,
     }
 
 

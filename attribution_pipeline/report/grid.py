@@ -23,7 +23,8 @@ def grid(table: Table) -> list[GridLine]:
         if any(cell.small for cell in cells):
             columns.append(["95% interval", *(cell.small or MISSING for cell in cells)])
     names = [
-        " > ".join(fenced(name.text) for name in row.label.names for _ in range(name.times)) for row in table.rows
+        " > ".join(fenced(name.text) for name in row.label.names for _ in range(name.times))
+        for row in table.rows
     ]
     return [GridLine(name, cells) for name, *cells in zip([table.headings[0], *names], *columns, strict=True)]
 

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from attribution_pipeline.analysis.comparison import Comparison
+from attribution_pipeline.core.goal_column import of_goal
 from attribution_pipeline.core.text import printable
 from attribution_pipeline.report.grid import flagged, footnotes, grid
 from attribution_pipeline.report.rendering import render
@@ -39,7 +40,7 @@ def answer_summary(
 ) -> dict[str, Markdown]:
     """The top of the page, from the tables of the goal that the plan seeks."""
     top = TopChannels(without_urls(credit))
-    comparison = Comparison.of(top.credit, earlier and without_urls(earlier))
+    comparison = Comparison.of(top.credit, without_urls(earlier)) if earlier else None
     answer = answer_of(what_happened(top, comparison, "conversions"), top, without_urls(plan), "conversions")
     return _paragraphs(answer) | ({"goal": Markdown(escape_markdown(goal))} if goal else {})
 
@@ -53,7 +54,7 @@ def credit_summary(credit: pa.Table) -> dict[str, Markdown | float]:
     """Each goal's table, then figures that Dagster can plot by partition."""
     shown: dict[str, Markdown | float] = {}
     for goal in pc.unique(credit["goal"]).to_pylist():
-        top = TopChannels(without_urls(credit.filter(pc.field("goal") == goal) if goal else credit))
+        top = TopChannels(without_urls(of_goal(credit, goal)))
         own: dict[str, Markdown | float] = {"credit": Markdown(table_markdown(top))}
         totals = ("conversions", "revenue", *["spend"] * bool(top.total("spend")))
         own |= {name: round(top.total(name), 6) for name in totals}

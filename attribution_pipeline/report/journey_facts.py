@@ -63,7 +63,10 @@ def top_paths(steps: Sequences, totals: dict[str, Floats], measure: str) -> list
     def described(place: int) -> Record:
         keys = [steps.names[code] for code in steps.codes[steps.offsets[place] : steps.offsets[place + 1]]]
         row = {name: float(total[place]) for name, total in totals.items()}
-        return row | {"steps": keys, "rate": row["conversions"] / (row["conversions"] + row["non_conversions"])}
+        return row | {
+            "steps": keys,
+            "rate": row["conversions"] / (row["conversions"] + row["non_conversions"]),
+        }
 
     some = np.flatnonzero((totals[measure] > 0) & (steps.lengths > 0))
     return [*map(described, some[np.argsort(-totals[measure][some], kind="stable")[:_TOP_PATHS]])]

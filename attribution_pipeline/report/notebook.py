@@ -5,13 +5,13 @@ from attribution_pipeline.report.grid import footnotes, grid
 from attribution_pipeline.report.rendering import render
 from attribution_pipeline.report.top_channels import TopChannels
 from attribution_pipeline.report.view.channels import brief_table
-from attribution_pipeline.report.view.report import Report
+from attribution_pipeline.report.view.report import Report, title_of
 from attribution_pipeline.report.wording import clipped
 
 
 def as_html(results: Results) -> str:
     report = Report(results)
-    tables = {scope.title: brief_table(TopChannels(scope.analysis.credit)) for scope in report.goals}
+    tables = {title_of(analysis): brief_table(TopChannels(analysis.credit)) for analysis in report.goals}
     return render(
         "notebook.html",
         answer=report.answer(report.goals[0]),

@@ -10,8 +10,9 @@ from hashlib import sha256
 from pathlib import Path
 
 from attribution_pipeline.analysis.results import Results
+from attribution_pipeline.analysis.stages import Analysis
 from attribution_pipeline.report.rendering import render
-from attribution_pipeline.report.view.report import Report, Scope
+from attribution_pipeline.report.view.report import Report, segments_of
 from attribution_pipeline.report.wording import clipped
 
 MOST_SEGMENTS, MOST_BYTES = 60, 5_500_000
@@ -25,27 +26,27 @@ def render_page(results: Results) -> str:
 
 
 def page_of(report: Report) -> str:
-    goals = {key: html for scope in report.goals for key, html in _views(report, scope).items()}
+    goals = {key: html for analysis in report.goals for key, html in _views(report, analysis).items()}
     first = next(iter(goals))
     opening = goals.pop(first)
     packed = {first: ""} | {key: _packed(html) for key, html in goals.items()}
     segments, shown = _largest_first(report), dict[str, dict[str, str]]()
     size = len(opening.encode()) + sum(map(len, packed.values()))
-    for scope in segments:
-        views = {key: _packed(html) for key, html in _views(report, scope).items()}
+    for analysis in segments:
+        views = {key: _packed(html) for key, html in _views(report, analysis).items()}
         if (size := size + sum(map(len, views.values()))) > MOST_BYTES:
             break
         packed |= views
-        column, value = scope.segment or ("", "")
-        shown.setdefault(clipped(column, 60), {})[_segment_key(scope)] = clipped(value, 60)
-    every = {scope.segment for goal in report.goals for scope in report.segments(goal)}
+        column, value = analysis.evidence.segment or ("", "")
+        shown.setdefault(clipped(column, 60), {})[_segment_key(analysis)] = clipped(value, 60)
+    every = {analysis.evidence.segment for goal in report.goals for analysis in segments_of(goal)}
     script = _static("tables.js", "charts.js", "switches.js")
     return render(
         "page.html",
         window=report.credit.window,
         opening=opening,
         packed=packed,
-        goals={scope.goal: clipped(scope.goal, 60) for scope in report.goals if scope.goal},
+        goals={analysis.goal: clipped(analysis.goal, 60) for analysis in report.goals if analysis.goal},
         segments=shown,
         left_out=len(every) - sum(map(len, shown.values())),
         has_revenue=any(measure == "revenue" for *_, measure in packed),
@@ -55,26 +56,31 @@ def page_of(report: Report) -> str:
     )
 
 
-def _views(report: Report, scope: Scope) -> dict[_Key, str]:
+def _views(report: Report, analysis: Analysis) -> dict[_Key, str]:
     return {
-        (scope.goal or "", _segment_key(scope), measure): render("view.html", view=report.view(scope, measure))
-        for measure in report.content(scope).credit.measures
+        (analysis.goal or "", _segment_key(analysis), measure): render(
+            "view.html", view=report.view(analysis, measure)
+        )
+        for measure in report.content(analysis).credit.measures
     }
 
 
-def _segment_key(scope: Scope) -> str:
-    return clipped("=".join(scope.segment or ()))
+def _segment_key(analysis: Analysis) -> str:
+    return clipped("=".join(analysis.evidence.segment or ()))
 
 
-def _largest_first(report: Report) -> list[Scope]:
+def _largest_first(report: Report) -> list[Analysis]:
     """By their part of a goal's conversions, with a segment's goals together so that it has them all."""
-    scopes, sizes = list[Scope](), Counter[object]()
+    analysiss, sizes = list[Analysis](), Counter[object]()
     for goal in report.goals:
-        for scope in report.segments(goal):
-            scopes.append(scope)
-            sizes[scope.segment] += scope.analysis.totals.credit[0, 0] / (goal.analysis.totals.credit[0, 0] or 1)
+        for analysis in segments_of(goal):
+            analysiss.append(analysis)
+            sizes[analysis.evidence.segment] += analysis.totals.credit[0, 0] / (goal.totals.credit[0, 0] or 1)
     rank = {segment: place for place, (segment, _) in enumerate(sizes.most_common(MOST_SEGMENTS))}
-    return sorted((scope for scope in scopes if scope.segment in rank), key=lambda scope: rank[scope.segment])
+    return sorted(
+        (analysis for analysis in analysiss if analysis.evidence.segment in rank),
+        key=lambda analysis: rank[analysis.evidence.segment],
+    )
 
 
 def _packed(html: str) -> str:

@@ -7,7 +7,9 @@ from textwrap import wrap
 import pyarrow as pa
 from rich.cells import cell_len, chop_cells, set_cell_size
 
+from attribution_pipeline.analysis.comparison import Comparison
 from attribution_pipeline.analysis.results import Results
+from attribution_pipeline.analysis.stages import Analysis
 from attribution_pipeline.report.grid import footnotes, grid
 from attribution_pipeline.report.top_channels import ON_A_SCREEN, OTHER, TopChannels
 from attribution_pipeline.report.view.answer import HEADINGS, what_happened, worded_plan
@@ -18,7 +20,7 @@ from attribution_pipeline.report.view.channels import brief_table
 from attribution_pipeline.report.view.labels import Labels
 from attribution_pipeline.report.view.models import models_table
 from attribution_pipeline.report.view.plan import plan_table
-from attribution_pipeline.report.view.report import Report, Scope
+from attribution_pipeline.report.view.report import Report, segments_of, title_of
 from attribution_pipeline.report.wording import amount, clipped, percent
 
 WIDTH = 80
@@ -31,19 +33,19 @@ _ALL_ROWS = "--format csv has every row, and so has the page that --out writes."
 def as_text(results: Results, all_models: bool = False, segments: bool = False) -> str:
     """The answer, then each goal's channels. `all_models` sets the models side by side."""
     report, tables, blocks = Report(results), list[Table](), list[str]()
-    for scope in report.goals:
-        credit = TopChannels(scope.analysis.credit)
-        is_first = scope is report.goals[0]
-        parts = report.answer(scope).parts
-        blocks += [_heading(credit, scope), *(_part(*it) for it in (parts if is_first else parts[:1]))]
-        own = [*_tables(scope, credit, all_models)]
+    for analysis in report.goals:
+        credit = TopChannels(analysis.credit)
+        is_first = analysis is report.goals[0]
+        parts = report.answer(analysis).parts
+        blocks += [_heading(credit, analysis), *(_part(*it) for it in (parts if is_first else parts[:1]))]
+        own = [*_tables(analysis, credit, report.comparison(analysis), all_models)]
         blocks += [text for table in own for text in _blocks(table)]
-        every = sorted(report.segments(scope), key=lambda it: -it.analysis.totals.credit[0, 0]) * segments
-        for segment in sorted(every[:_MOST_SEGMENTS], key=lambda it: it.segment and it.segment[0] or ""):
-            part = TopChannels(segment.analysis.credit)
-            said = [*what_happened(part, None, "conversions")[:1], segment.analysis.segment_caution or ""]
+        every = sorted(segments_of(analysis), key=lambda it: -it.totals.credit[0, 0]) * segments
+        for segment in sorted(every[:_MOST_SEGMENTS], key=lambda it: (it.evidence.segment or ("",))[0]):
+            part = TopChannels(segment.credit)
+            said = [*what_happened(part, None, "conversions")[:1], segment.segment_caution or ""]
             own.append(brief_table(part))
-            blocks += [_part(segment.title, said), *_blocks(own[-1])]
+            blocks += [_part(title_of(segment), said), *_blocks(own[-1])]
         if more := len(every[_MOST_SEGMENTS:]):
             blocks.append(_filled(f"{more:,} smaller segments are left out. --format csv has them all."))
         tables += own
@@ -54,12 +56,12 @@ def as_text(results: Results, all_models: bool = False, segments: bool = False) 
 
 def plan_text(results: Results) -> str:
     report = Report(results)
-    plan, scope = results.main.budget_plan, report.goals[0]
+    plan, analysis = results.main.budget_plan, report.goals[0]
     table = plan_table(plan[:ON_A_SCREEN], Labels(report.credit.names, ()), "conversions")
     to_do, how_sure, details = worded_plan(plan, "conversions")
     more = [f"These are the {ON_A_SCREEN} largest. --format csv has them all."] * (len(plan) > ON_A_SCREEN)
     parts = [_part(*it) for it in zip(HEADINGS[1:], (to_do, how_sure + details), strict=True)]
-    return "\n\n".join(filter(None, [_heading(report.credit, scope), *parts, *_blocks(table), *more]))
+    return "\n\n".join(filter(None, [_heading(report.credit, analysis), *parts, *_blocks(table), *more]))
 
 
 def without_text(lost: pa.Table) -> str:
@@ -73,12 +75,14 @@ def without_text(lost: pa.Table) -> str:
     )
 
 
-def _tables(scope: Scope, credit: TopChannels, all_models: bool) -> Iterator[Table]:
-    analysis, labels = scope.analysis, Labels(credit.names, ())
+def _tables(
+    analysis: Analysis, credit: TopChannels, comparison: Comparison | None, all_models: bool
+) -> Iterator[Table]:
+    labels = Labels(credit.names, ())
     yield brief_table(credit)
-    if analysis.comparison:
+    if comparison:
         for measure in credit.measures:
-            yield changes_table(analysis.comparison, labels, measure, ON_A_SCREEN, is_brief=True)
+            yield changes_table(comparison, labels, measure, ON_A_SCREEN, is_brief=True)
     if not credit.total("conversions"):
         return
     # Models that were asked for by name would otherwise not be seen.
@@ -88,8 +92,8 @@ def _tables(scope: Scope, credit: TopChannels, all_models: bool) -> Iterator[Tab
         yield States(analysis, labels).sequences("conversions")
 
 
-def _heading(credit: TopChannels, scope: Scope) -> str:
-    return _filled(", ".join(filter(None, [str(credit.window or ""), scope.title])))
+def _heading(credit: TopChannels, analysis: Analysis) -> str:
+    return _filled(", ".join(filter(None, [str(credit.window or ""), title_of(analysis)])))
 
 
 def _part(heading: str, sentences: list[str]) -> str:
@@ -120,9 +124,13 @@ def _blocks(table: Table) -> Iterator[str]:
     width = max(1, min(wanted, room))
     for group in groups:
         text = [_filled(table.title)] * (group is groups[0])
-        for place, (name, *cells) in enumerate(zip(["", corner, *(it.name for it in lines)], *group, strict=True)):
+        for place, (name, *cells) in enumerate(
+            zip(["", corner, *(it.name for it in lines)], *group, strict=True)
+        ):
             is_long = cell_len(name) > width
-            text += [_filled(name)] * is_long + [set_cell_size("" if is_long else name, width) + "".join(cells)]
+            text += [_filled(name)] * is_long + [
+                set_cell_size("" if is_long else name, width) + "".join(cells)
+            ]
             text += ["-" * cell_len(text[-1])] * (place == 1)
         yield "\n".join(line.rstrip() for line in text if line.strip())
 

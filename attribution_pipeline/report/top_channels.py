@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from attribution_pipeline.analysis.credit import headline_of
 from attribution_pipeline.core.arrays import ratio
 from attribution_pipeline.core.names import BASELINE, UNATTRIBUTED
 from attribution_pipeline.core.window import Window
@@ -70,10 +71,6 @@ class TopChannels:
     def window(self) -> Window | None:
         first, last = (pc.min(self.credit[side]).as_py() for side in ("window_start", "window_end"))
         return Window(first, last) if first else None
-
-
-def headline_of(models: Sequence[str]) -> str:
-    return "markov" if "markov" in models or not models else models[0]
 
 
 def is_channel(row: Record) -> bool:

@@ -8,25 +8,29 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from xlsxwriter import Workbook
 
-from attribution_pipeline.report.content import Content
-from attribution_pipeline.report.plan_grid import plan_advice
-from attribution_pipeline.report.summary import totals_line
-from attribution_pipeline.report.wording import EXCEEDS, NO_EXPERIMENT, label
+from attribution_pipeline.report.view.report import Report, title_of
+from attribution_pipeline.report.wording import EXCEEDS, label, meaning_of_credit
 
 MOST_ROWS, _MOST_CELLS = 10_000, 200_000
 _LONGEST_TEXT = 32_767
 _HEADER = {"bold": True, "font_color": "#ffffff", "bg_color": "#1c2530", "text_wrap": True, "valign": "top"}
 _CHANNEL_COLUMNS = (
-    *("channel", "conversions", "conversions_low", "conversions_high", "share", "conversions_vs_last_touch"),
+    *(
+        "goal",
+        "channel",
+        "conversions",
+        "conversions_low",
+        "conversions_high",
+        "share",
+        "conversions_vs_last_touch",
+    ),
     *("revenue", "revenue_low", "revenue_high", "revenue_vs_last_touch", "spend", "roas", "cpa"),
     *("verdict", "exceeds_touched", "caution"),
 )
 
 
-def write_workbook(content: Content, tables: Mapping[str, pa.Table], path: Path) -> None:
-    headline = content.board.of(content.board.headline)
-    filled = [name for name in _CHANNEL_COLUMNS if headline[name].null_count < max(len(headline), 1)]
-    sheets = {"channels": headline.select(filled), **tables}
+def write_workbook(report: Report, tables: Mapping[str, pa.Table], path: Path) -> None:
+    sheets = {"channels": _channels(report), **tables}
     cut = [
         f"{_title(name)} holds the first {_rows_that_fit(table):,} of {len(table):,} rows. "
         f"{name if name in tables else 'credit'}.csv has them all."
@@ -39,7 +43,7 @@ def write_workbook(content: Content, tables: Mapping[str, pa.Table], path: Path)
         sheet.set_column(0, 0, 120)
         heading, body = book.add_format({"bold": True, "font_size": 13}), book.add_format({"text_wrap": True})
         row = 0
-        for title, lines in _summary(content, cut):
+        for title, lines in _summary(report, cut):
             for place, line in enumerate([title, *lines] if lines else []):
                 _write_text(sheet, row + place, 0, line, body if place else heading)
             row += len(lines) + 2 if lines else 0
@@ -47,15 +51,26 @@ def write_workbook(content: Content, tables: Mapping[str, pa.Table], path: Path)
             _write_table(book, _title(name), table.slice(0, _rows_that_fit(table)))
 
 
-def _summary(content: Content, cut: list[str]) -> Iterator[tuple[str, list[str]]]:
-    board = content.board
-    yield "Attribution report", [totals_line(board), *map(" ".join, content.points["conversions"])]
-    yield "Budget plan", plan_advice(content.plan) if content.plan else []
-    yield "Notes", content.analysis.notes
-    guide = [f"Channels shows the {label(board.headline)} model. Credit shows every model."]
-    guide += ["Low and high are the ends of a 95% interval.", f"Exceeds touched: {EXCEEDS}", NO_EXPERIMENT]
-    yield "The sheets", guide + cut
-    yield "Settings", [f"{name} = {value}" for name, value in content.settings.items()]
+def _channels(report: Report) -> pa.Table:
+    """Each goal's headline model, without the columns that do not apply."""
+    credits = [report.content(goal).credit for goal in report.goals]
+    rows = pa.concat_tables(credit.table(credit.headline) for credit in credits)
+    has_revenue = any(credit.total("revenue") for credit in credits)
+    names = [it for it in _CHANNEL_COLUMNS if has_revenue or not it.startswith(("revenue", "roas"))]
+    return rows.select([it for it in names if it == "channel" or rows[it].null_count < len(rows)])
+
+
+def _summary(report: Report, cut: list[str]) -> Iterator[tuple[str, list[str]]]:
+    main, *others = report.goals
+    yield "Attribution report", [*filter(None, [str(report.credit.window or ""), title_of(main)])]
+    yield from report.answer(main).parts
+    for goal in others:
+        yield f"What happened, {title_of(goal)}", report.answer(goal).happened
+    yield "Notes", report.results.notes
+    guide = [f"Channels shows the {label(report.credit.headline)} model. Credit shows every model."]
+    guide += [meaning_of_credit(report.credit.headline), "Low and high are the ends of a 95% interval."]
+    yield "The sheets", [*guide, f"Exceeds touched: {EXCEEDS}", *cut]
+    yield "Settings", [f"{name} = {value}" for name, value in report.content(main).settings.items()]
 
 
 def _rows_that_fit(table: pa.Table) -> int:

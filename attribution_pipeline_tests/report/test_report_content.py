@@ -4,9 +4,9 @@ from datetime import date, timedelta
 
 import pyarrow.compute as pc
 import pytest
+from attribution_pipeline.report.chain_graph import channel_graph
 
 from attribution_pipeline.analysis.stages import Analysis
-from attribution_pipeline.report.chain_graph import channel_graph
 from attribution_pipeline.report.content import Content
 from attribution_pipeline.report.journey_facts import top_paths
 from attribution_pipeline.report.page import render_page

@@ -46,8 +46,7 @@ def window_is_covered(recipes: Recipes) -> Iterator[str]:
 
 def describe_window(recipes: Recipes, last: date) -> dict[str, Any]:
     page = Link(f"{recipes.project.pages_url}/{last}")
-    store = recipes.store.of_goal(recipes.settings.main_goal)
-    return {"page": page} | credit_summary(store.read("attribution_report", [last]))
+    return {"page": page} | credit_summary(recipes.store.read("attribution_report", [last]))
 
 
 @asset(

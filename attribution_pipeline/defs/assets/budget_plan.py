@@ -15,19 +15,13 @@ from attribution_pipeline.pipeline.partitions import (
 from attribution_pipeline.pipeline.recipes import Recipes
 from attribution_pipeline.pipeline.stored import Stored
 from attribution_pipeline.pipeline.stored_analysis import each_window
-from attribution_pipeline.report.inline import Markdown, escape_markdown, without_urls
-from attribution_pipeline.report.plan_grid import plan_advice
+from attribution_pipeline.report.inline import plan_summary
 
 
 def describe_plan(recipes: Recipes, last: date) -> dict[str, Any]:
     if not recipes.settings.model.wants_timing:
-        return {"advice": "There is no plan, since model.models leaves out incremental."}
-    plan = (
-        recipes.store.of_goal(recipes.settings.main_goal)
-        .read("budget_plan", [last])
-        .select(decisions.PLAN_SCHEMA.names)
-    )
-    return {"advice": Markdown("\n\n".join(map(escape_markdown, plan_advice(without_urls(plan)))))}
+        return {"what to do": "There is no plan, since model.models leaves out incremental."}
+    return plan_summary(recipes.store.of_goal(recipes.settings.main_goal).read("budget_plan", [last]))
 
 
 @asset(

@@ -44,7 +44,11 @@ def what_happened(credit: TopChannels, comparison: Comparison | None, measure: s
     elif credit.total(measure):
         sentences += _paid_part(credit, measure) if INCREMENTAL in credit.models else _reach(credit, measure)
     row = credit.of(credit.headline).get(UNATTRIBUTED)
-    if row and credit.total(measure) and (share := row[measure] / credit.total(measure)) >= _MANY_UNATTRIBUTED:
+    if (
+        row
+        and credit.total(measure)
+        and (share := row[measure] / credit.total(measure)) >= _MANY_UNATTRIBUTED
+    ):
         sentences.append(f"{percent(share)} of {measure} came with no tracked touch.")
     return sentences
 
@@ -59,7 +63,9 @@ def _what_to_do(credit: TopChannels, plan: pa.Table | None, measure: str) -> Rec
         )
     if plan is not None and len(plan):
         return worded_plan(plan, measure)
-    remedy = "add incremental to the models" if credit.total("spend") else "add each channel's spend with --spend"
+    remedy = (
+        "add incremental to the models" if credit.total("spend") else "add each channel's spend with --spend"
+    )
     to_do = ["Do not move budget on credit alone.", f"For a plan and a test to run, {remedy}."]
     how_sure = ["The logs show which channels were on the way to a conversion. Only a test shows the cause."]
     if doubted := _most_doubted(credit):
@@ -78,8 +84,11 @@ def worded_plan(plan: pa.Table, measure: str) -> Recommendation:
 
 def _totals(credit: TopChannels) -> str:
     count, revenue, spend = map(credit.total, ("conversions", "revenue", "spend"))
-    happened = {0: "There were no conversions", 1: "There was 1 conversion"}.get(round(count, 6))  # type: ignore[call-overload]
-    parts = [happened or f"There were {amount(count)} conversions"]
+    parts = [
+        "There was 1 conversion"
+        if amount(count) == "1"
+        else f"There were {amount(count) if count else 'no'} conversions"
+    ]
     parts += [f"worth {amount(revenue)}"] * bool(revenue) + [f"on spend of {amount(spend)}"] * bool(spend)
     return f"{', '.join(parts)}."
 
@@ -102,14 +111,17 @@ def _reach(credit: TopChannels, measure: str) -> Iterator[str]:
         for row in rows.to_pylist()
         if row[touched]
     ]:
-        yield f"Most often on the way to {'that revenue' if measure == 'revenue' else 'them'}: {listed(shares)}."
+        whole = "that revenue" if measure == "revenue" else "them"
+        yield f"The channels most often on the way to {whole} were {listed(shares)}."
 
 
 def _since(credit: TopChannels, comparison: Comparison, measure: str) -> Iterator[str]:
     before, now = sum(comparison.table[f"{measure}_before"].to_pylist()), credit.total(measure)
-    direction = "up from" if round(now - before, 6) > 0 else "down from" if round(now - before, 6) else "level with"
+    direction = (
+        "up from" if round(now - before, 6) > 0 else "down from" if round(now - before, 6) else "level with"
+    )
     subject = "Revenue is" if measure == "revenue" else "Conversions are"
-    scaled = ", scaled to as many days" * (comparison.scale != 1)
+    scaled = f", scaled from its {counted(days, 'day')} of data" if (days := comparison.scaled_from) else ""
     yield f"{subject} {direction} {amount(before)} in {comparison.earlier}{scaled}."
     if comparison.table[f"{measure}_movement"].null_count:
         yield "Without intervals, any channel's change may be chance."
@@ -129,7 +141,9 @@ def _since(credit: TopChannels, comparison: Comparison, measure: str) -> Iterato
 
 def _change(row: Record, name: str, measure: str) -> str:
     change, low, high = (row[f"{measure}_change{side}"] for side in ("", "_low", "_high"))
-    size = dict(zip(("size", "size_low", "size_high"), (abs(change), *sorted(map(abs, (low, high)))), strict=True))
+    size = dict(
+        zip(("size", "size_low", "size_high"), (abs(change), *sorted(map(abs, (low, high)))), strict=True)
+    )
     movement, cause = row[f"{measure}_movement"], main_cause(row, measure)
     reason = f", mostly from {cause}" if cause and movement in (ROSE, FELL) else ""
     return f"{name} {_VERBS[movement]} {with_interval(size, 'size', unit=unit_of(measure))}{reason}."
@@ -139,4 +153,4 @@ def _most_doubted(credit: TopChannels) -> tuple[Record, Record] | None:
     """Markov's and the timing's rows for the largest channel whose credit the timing does not bear out."""
     doubted = (row for row in credit.ranked("conversions", "markov") if row["verdict"] == LESS)
     row = next(doubted, None)
-    return row and (row, credit.of(TIME_TO_EVENT)[row["channel_key"]]) or None
+    return (row, credit.of(TIME_TO_EVENT)[row["channel_key"]]) if row else None

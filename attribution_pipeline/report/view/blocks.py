@@ -146,7 +146,6 @@ class Line(NamedTuple):
     """Each window's low end, value and high end, as parts of the chart's height."""
 
 
-
 @dataclass(frozen=True)
 class Trend:
     template: ClassVar = "trend.html"

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from attribution_pipeline.analysis.stages import Analysis
 from attribution_pipeline.core.arrays import Floats, ratio, sum_by
-from attribution_pipeline.core.names import CONVERSION, NULL, START
+from attribution_pipeline.core.names import CONVERSION, START
 from attribution_pipeline.markov.removal import strongest_states
 from attribution_pipeline.report.content import Content
 from attribution_pipeline.report.top_channels import MEASURES, Record, other_name
@@ -40,7 +40,9 @@ def chain_section(content: Content, labels: Labels, measure: str) -> Section:
     lede = f"Every journey leaves {START}, moves from touch to touch, and ends in {CONVERSION} or drops out."
     if (order := content.analysis.order) > 1:
         size = counted(len(states.chain.states) - 1, "state")
-        lede += f" Each of the model's {size} is the last {order} touches, or all of them while there are fewer."
+        lede += (
+            f" Each of the model's {size} is the last {order} touches, or all of them while there are fewer."
+        )
     pair: list[Block] = [states.graph()]
     if content.converts and (effects := _effects(content, labels, measure)).bars:
         pair.append(effects)
@@ -95,7 +97,9 @@ class States:
         longest = lengths.max()
         for state in [it for it in self._busiest if lengths[it] == longest][:_NODES]:
             way = [state]
-            while (ins := np.flatnonzero((chain.target == way[0]) & (lengths[chain.source] < lengths[way[0]]))).size:
+            while (
+                ins := np.flatnonzero((chain.target == way[0]) & (lengths[chain.source] < lengths[way[0]]))
+            ).size:
                 way.insert(0, int(chain.source[ins[0]]))
             if not drawn or len(drawn.keys() | {*way} - {0}) <= _NODES:
                 drawn |= dict.fromkeys(it for it in way if it)
@@ -108,11 +112,20 @@ class States:
         shown = busiest[: _NEXT_CHANNELS + (len(keys) == _NEXT_CHANNELS + 1)]
         column = np.full(len(keys), len(shown))
         column[shown] = np.arange(len(shown))
-        moves = sparse.csr_array((chain.moves, (chain.source, column[channel])), (len(chain.states), len(shown) + 1))
-        counts = np.column_stack([moves[states].toarray(), chain.conversions[states], chain.non_conversions[states]])
+        moves = sparse.csr_array(
+            (chain.moves, (chain.source, column[channel])), (len(chain.states), len(shown) + 1)
+        )
+        counts = np.column_stack(
+            [moves[states].toarray(), chain.conversions[states], chain.non_conversions[states]]
+        )
         chances = counts / chain.visits[states, None]
-        names = [self._labels.names.short(self._analysis.spelling(keys[code]), _IN_A_HEADING) for code in shown]
-        headings = [f"To {name}" for name in [*names, other_name(len(keys) - len(shown))]] + ["Converts", "Drops out"]
+        names = [
+            self._labels.names.short(self._analysis.spelling(keys[code]), _IN_A_HEADING) for code in shown
+        ]
+        headings = [f"To {name}" for name in [*names, other_name(len(keys) - len(shown))]] + [
+            "Converts",
+            "Drops out",
+        ]
 
         def chance(place: int, row: Record) -> Cell:
             value = row["chances"][place]
@@ -138,18 +151,29 @@ class States:
             "Removal effect": lambda row: figure(row, "effect", percent),
         }
         named = ("Sequence", lambda row: self._label(row["state"]))
-        return Table.of("sequence-table", rows, named, columns, title=f"Sequences that matter most to {measure}")
+        return Table.of(
+            "sequence-table", rows, named, columns, title=f"Sequences that matter most to {measure}"
+        )
 
 
 def _effects(content: Content, labels: Labels, measure: str) -> Bars:
     effect, credit = _EFFECTS[measure], content.credit
-    rows = sorted((row for row in credit.ranked(measure) if row[effect] is not None), key=lambda it: -it[effect])
+    rows = sorted(
+        (row for row in credit.ranked(measure) if row[effect] is not None), key=lambda it: -it[effect]
+    )
     bars = [
-        Bar(labels.name(it["channel"], it["channel_key"], IN_A_CHART), figure(it, effect, percent), it[effect], bounds(it, effect))
+        Bar(
+            labels.name(it["channel"], it["channel_key"], IN_A_CHART),
+            figure(it, effect, percent),
+            it[effect],
+            bounds(it, effect),
+        )
         for it in rows[:_BARS]
     ]
     hint = (
         f"The part of attributed {measure} that the chain loses if every journey stops at this channel. "
         "Journeys meet several channels, so effects can add up to more than 100%."
     )
-    return Bars("effects", f"Removal effects on {measure}" + f", top {_BARS}" * (len(rows) > _BARS), bars, hint)
+    return Bars(
+        "effects", f"Removal effects on {measure}" + f", top {_BARS}" * (len(rows) > _BARS), bars, hint
+    )

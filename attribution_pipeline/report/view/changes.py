@@ -16,7 +16,9 @@ def changes_section(comparison: Comparison, labels: Labels, measure: str) -> Sec
     return Section("changes", "Changes", "What changed", " ".join(lede), [[table]])
 
 
-def changes_table(comparison: Comparison, labels: Labels, measure: str, most: int | None = None, is_brief: bool = False) -> Table:
+def changes_table(
+    comparison: Comparison, labels: Labels, measure: str, most: int | None = None, is_brief: bool = False
+) -> Table:
     """Real changes first, and then by size. A brief table has only those, with no figures but the change."""
     rows = _by_size(comparison, measure)
     rows.sort(key=lambda row: (not is_channel(row), row[f"{measure}_movement"] == CHANCE))
@@ -35,19 +37,27 @@ def changes_table(comparison: Comparison, labels: Labels, measure: str, most: in
     # With one part alone there is nothing to tell apart.
     if any(len(_parts(row, measure)) > 1 for row in rows):
         columns |= {
-            title: lambda row, part=part: figure(row, f"{measure}_from_{part}", signed)  # type: ignore[misc]
+            title: lambda row, part=part: figure(row, f"{measure}_from_{part}", signed)
             for part, title in _PARTS.items()
         }
-    columns = {it: cell for it, cell in columns.items() if not (is_brief and it in ("Before", "Now", "Verdict"))}
+    columns = {
+        it: cell for it, cell in columns.items() if not (is_brief and it in ("Before", "Now", "Verdict"))
+    }
     title = f"Changes in credited {measure} that are beyond chance"
     hints = {
         "Verdict": "The verdict allows for the number of channels, so it is stricter than the 95% interval.",
-        "From spend": "From spend is what the change in spend would bring at an unchanged cost per conversion.",
+        "From spend": "From spend is what the change in spend would bring at the same cost per conversion.",
         "From conversions": "From conversions is the rest of the change in their number.",
-        "From order value": "From order value is the change in what one is worth. The parts add up to the change.",
+        "From order value": "From order value is the change in what one is worth.",
     }
     return Table.of(
-        "change-table", rows, ("Channel", labels.channel), columns, title=title * is_brief, hint=hints, worded=["Verdict"]
+        "change-table",
+        rows,
+        ("Channel", labels.channel),
+        columns,
+        title=title * is_brief,
+        hint=hints,
+        worded=["Verdict"],
     )
 
 
@@ -62,7 +72,11 @@ def main_cause(row: Record, measure: str) -> str | None:
     if len(parts) < 2:
         return None
     cause = max(parts, key=lambda part: parts[part] * row[f"{measure}_change"])
-    return "conversions per unit of spend" if cause == "conversions" and "spend" in parts else cause.replace("_", " ")
+    return (
+        "conversions per unit of spend"
+        if cause == "conversions" and "spend" in parts
+        else cause.replace("_", " ")
+    )
 
 
 def _parts(row: Record, measure: str) -> dict[str, float]:

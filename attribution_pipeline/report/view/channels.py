@@ -1,12 +1,23 @@
 """Credit by channel, and by each channel's campaigns."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 
 from attribution_pipeline.analysis.cautions import NARROW
 from attribution_pipeline.report.content import Content
 from attribution_pipeline.report.names import Names
 from attribution_pipeline.report.top_channels import Record, TopChannels, is_channel
-from attribution_pipeline.report.view.blocks import CHILD, Bar, Bars, Cell, Label, Section, Table, bounds, figure
+from attribution_pipeline.report.view.blocks import (
+    CHILD,
+    Bar,
+    Bars,
+    Cell,
+    Columns,
+    Label,
+    Section,
+    Table,
+    bounds,
+    figure,
+)
 from attribution_pipeline.report.view.labels import IN_A_CHART, Labels
 from attribution_pipeline.report.wording import label, meaning_of_credit, percent, rate
 from attribution_pipeline.settings.sections import INCREMENTAL, TIME_TO_EVENT
@@ -54,7 +65,7 @@ def brief_table(credit: TopChannels, without: Collection[str] = ()) -> Table:
         cell = figure(incremental.get(row["channel_key"]), "conversions")
         return Cell(cell.small or cell.text)
 
-    columns = {
+    columns: Columns = {
         f"{label(credit.headline)} credit": lambda row: credited(row, "conversions"),
         "Revenue": lambda row: Cell(figure(row, "revenue").text),
         "Spend": lambda row: figure(row, "spend"),
@@ -92,7 +103,7 @@ def _table(content: Content, labels: Labels, measure: str) -> Table:
         caution = row["caution"] if credit.total("conversions") and row["caution"] != NARROW else None
         return labels.channel(row, caution or "")
 
-    columns = {
+    columns: Columns = {
         f"Credited {measure}": lambda row: credited(row, measure),
         "Share": lambda row: Cell(percent(row[measure] / credit.total(measure))),
         "Spend": lambda row: figure(row, "spend"),
@@ -107,7 +118,7 @@ def _table(content: Content, labels: Labels, measure: str) -> Table:
         "CPA": _RETURNS,
         f"Incremental {measure}": _INCREMENTAL,
         "Timing check": (
-            "The timing check sets the credit beside what the timing of orders suggests that the channel adds. "
+            "The timing check sets the credit beside what the timing of orders suggests the channel adds. "
             "It is an estimate from logs, not an experiment."
         ),
         "Share": "A channel's credit is shared among its campaigns by their touches." * bool(campaigns)
@@ -117,13 +128,13 @@ def _table(content: Content, labels: Labels, measure: str) -> Table:
     return Table.of("channel-table", rows, ("Channel", named), columns, hint=hints, worded=["Timing check"])
 
 
-def _that_apply(
-    columns: Mapping[str, Callable[[Record], Cell]], credit: TopChannels
-) -> dict[str, Callable[[Record], Cell]]:
+def _that_apply(columns: Columns, credit: TopChannels) -> Columns:
     """Without conversions or revenue, what is made of them would be a column of zeros."""
     if not credit.total("conversions"):
         return {"Spend": columns["Spend"]}
-    return {it: cell for it, cell in columns.items() if credit.total("revenue") or it not in ("Revenue", "ROAS")}
+    return {
+        it: cell for it, cell in columns.items() if credit.total("revenue") or it not in ("Revenue", "ROAS")
+    }
 
 
 def _cpa(row: Record) -> Cell:

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import numpy as np
 import pyarrow as pa
 
 from attribution_pipeline.report.content import Content
@@ -13,7 +14,9 @@ from attribution_pipeline.report.wording import amount, percent
 
 
 def journeys_section(content: Content, labels: Labels, measure: str) -> Section:
-    histograms = [_histogram("lengths", f"{measure.capitalize()} by touches on the path", content.path_lengths, measure)]
+    histograms = [
+        _histogram("lengths", f"{measure.capitalize()} by touches on the path", content.path_lengths, measure)
+    ]
     if content.times_to_conversion is not None:
         title = f"{measure.capitalize()} by days from the first touch"
         histograms.append(_histogram("durations", title, content.times_to_conversion, measure))
@@ -37,7 +40,7 @@ def _paths(content: Content, labels: Labels, measure: str) -> Table:
 def _roles(content: Content, labels: Labels, measure: str) -> Table:
     place = {key: code for code, key in enumerate(content.analysis.evidence.paths.channels)}
     roles = {role: content.channel_roles[f"{role}_{measure}"].to_numpy() for role in ROLES}
-    totals = sum(roles.values())
+    totals = np.sum([*roles.values()], axis=0)
     rows = [row for row in content.credit.ranked(measure) if is_channel(row) and row["channel_key"] in place]
     rows = [row for row in rows if totals[place[row["channel_key"]]]][:ON_A_SCREEN]
 

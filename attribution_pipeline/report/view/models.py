@@ -10,15 +10,20 @@ from attribution_pipeline.report.wording import MODELS, label, percent, signed
 
 
 def models_section(credit: TopChannels, labels: Labels, measure: str) -> Section:
-    lede = f"Each model's share of {measure}. Where a row's shades differ, the choice of model decides the figure."
+    lede = f"Each model's share of {measure}. Where a row's shades differ, the models disagree."
     meanings = [(f"{label(model)}.", MODELS[model][1]) for model in credit.models]
     if any(BASELINE in credit.of(model) for model in credit.models):
         meanings.append((f"{BASELINE}.", "All that the estimate gives to no channel of its own."))
-    blocks = [[models_table(credit, labels, measure, credit.headline != "last_touch")], [Points("glossary", "", meanings)]]
+    blocks = [
+        [models_table(credit, labels, measure, credit.headline != "last_touch")],
+        [Points("glossary", "", meanings)],
+    ]
     return Section("models", "Models", "All models side by side", lede, blocks)  # type: ignore[arg-type]
 
 
-def models_table(credit: TopChannels, labels: Labels, measure: str, with_gap: bool = False, title: str = "") -> Table:
+def models_table(
+    credit: TopChannels, labels: Labels, measure: str, with_gap: bool = False, title: str = ""
+) -> Table:
     rows = {row["channel_key"]: row for row in credit.ranked(measure)}
     every = [row for model in credit.models for row in credit.of(model).values()]
     rows |= {row["channel_key"]: row for row in every if row["channel_key"] not in rows}
@@ -31,11 +36,18 @@ def models_table(credit: TopChannels, labels: Labels, measure: str, with_gap: bo
         return Cell(percent(row[measure] / credit.total(measure)), "", tone, bool(row["exceeds_touched"]))
 
     def gap(named: Record) -> Cell:
-        return figure(credit.of(credit.headline).get(named["channel_key"]), f"{measure}_vs_last_touch", signed)
+        return figure(
+            credit.of(credit.headline).get(named["channel_key"]), f"{measure}_vs_last_touch", signed
+        )
 
     heading = f"{label(credit.headline)} less last touch"
     columns = {label(model): partial(share, model) for model in credit.models}
     hints = {heading: f"The last column is in {measure}, with its 95% interval if there is one."}
     return Table.of(
-        "model-table", [*rows.values()], ("Channel", labels.channel), {**columns, **({heading: gap} if with_gap else {})}, title=title, hint=hints
+        "model-table",
+        [*rows.values()],
+        ("Channel", labels.channel),
+        {**columns, **({heading: gap} if with_gap else {})},
+        title=title,
+        hint=hints,
     )

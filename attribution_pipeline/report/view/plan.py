@@ -41,7 +41,12 @@ def incremental_bars(credit: TopChannels, labels: Labels, measure: str) -> Bars 
     if not (rows and credit.total(measure)):
         return None
     bars = [
-        Bar(labels.name(it["channel"], it["channel_key"], IN_A_CHART), figure(it, measure), it[measure], bounds(it, measure))
+        Bar(
+            labels.name(it["channel"], it["channel_key"], IN_A_CHART),
+            figure(it, measure),
+            it[measure],
+            bounds(it, measure),
+        )
         for it in rows[:_MOST_BARS]
     ]
     hint = "What would be lost without the channel. The line is its 95% interval, which a lift test narrows."

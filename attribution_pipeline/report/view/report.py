@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cache
 
 from attribution_pipeline.analysis.results import Results
 from attribution_pipeline.analysis.stages import Analysis
@@ -23,18 +23,17 @@ from attribution_pipeline.report.view.trends import trends_section
 from attribution_pipeline.report.view.trust import trust_section
 from attribution_pipeline.report.wording import amount, clipped, counted
 
+_NEW_CUSTOMERS = "CPA here is a channel's whole spend over its new customers, so read it as the cost of one."
 
-class Scope(NamedTuple):
-    """One goal's journeys, or one segment of them."""
 
-    goal: str | None
-    segment: tuple[str, str] | None
-    analysis: Analysis
+def title_of(analysis: Analysis) -> str:
+    """Its goal and its segment, where it has them."""
+    parts = [analysis.goal and f"goal {analysis.goal}", ": ".join(analysis.evidence.segment or ())]
+    return ", ".join(fenced(clipped(part, 100)) for part in parts if part)
 
-    @property
-    def title(self) -> str:
-        parts = [f"goal {self.goal}"] * bool(self.goal) + [": ".join(self.segment or ())] * bool(self.segment)
-        return ", ".join(fenced(clipped(part, 100)) for part in parts)
+
+def segments_of(goal: Analysis) -> list[Analysis]:
+    return [segment for values in goal.segments.values() for segment in values.values()]
 
 
 @dataclass(frozen=True)
@@ -53,62 +52,64 @@ class Report:
         self.credit = TopChannels(results.main.credit)
         """That of the goal that the plan seeks."""
         self.plan = plan_of(results.main)
-        goals = [Scope(goal, None, analysis) for goal, analysis in results.analyses.items()]
-        self.goals = sorted(goals, key=lambda scope: scope.analysis is not results.main)
-        self._contents: dict[int, Content] = {}
+        self.goals = sorted(results.analyses.values(), key=lambda goal: goal is not results.main)
+        self.content = cache(Content)
+        self.comparison = cache(results.compared)
 
-    def segments(self, goal: Scope) -> list[Scope]:
-        return [
-            Scope(goal.goal, (column, value), analysis)
-            for column, values in goal.analysis.segments.items()
-            for value, analysis in values.items()
-        ]
-
-    def content(self, scope: Scope) -> Content:
-        if id(scope.analysis) not in self._contents:
-            self._contents[id(scope.analysis)] = Content(scope.analysis)
-        return self._contents[id(scope.analysis)]
-
-    def answer(self, scope: Scope, measure: str = "conversions") -> Answer:
-        happened = what_happened(TopChannels(scope.analysis.credit), scope.analysis.comparison, measure)
+    def answer(self, analysis: Analysis, measure: str = "conversions") -> Answer:
+        happened = what_happened(TopChannels(analysis.credit), self.comparison(analysis), measure)
         answer = answer_of(happened, self.credit, self.plan, measure)
-        if scope.segment or self.goals[1:]:
+        if analysis.evidence.segment or self.goals[1:]:
             goal = f"the goal {printable(self.goals[0].goal or '')}" * bool(self.goals[1:])
-            whom = " and ".join(filter(None, [goal, "all segments together" * bool(scope.segment)]))
+            whom = " and ".join(
+                filter(None, [goal, "all segments together" * bool(analysis.evidence.segment)])
+            )
             answer.to_do.append(f"This is for {whom}.")
         return answer
 
-    def view(self, scope: Scope, measure: str) -> View:
-        content = self.content(scope)
-        credit, paths, analysis = content.credit, content.evidence.paths, scope.analysis
+    def view(self, analysis: Analysis, measure: str) -> View:
+        content = self.content(analysis)
+        credit, paths = content.credit, content.evidence.paths
         labels = Labels(credit.names, self.credit.keys)
         codes = {code for reading in content.evidence.readings for code in reading.currencies}
         currency = analysis.settings.input.currency or (codes.pop() if len(codes) == 1 else "")
-        money = {f"{it.capitalize()}{f' ({currency})' * bool(currency)}": credit.total(it) for it in ("revenue", "spend")}
+        money = {
+            f"{it.capitalize()}{f' ({currency})' * bool(currency)}": credit.total(it)
+            for it in ("revenue", "spend")
+        }
         tiles = {"Conversions": credit.total("conversions")} | {name: it for name, it in money.items() if it}
-        tiles |= {"Journeys": paths.conversions.sum() + paths.non_conversions.sum(), "Channels": len(paths.channels)}
+        tiles |= {
+            "Journeys": paths.conversions.sum() + paths.non_conversions.sum(),
+            "Channels": len(paths.channels),
+        }
         window = content.evidence.coverage and content.evidence.coverage.window
-        days = f"{window} · {counted(len(window), 'day')}" if window else "From a path table, which has no dates"
-        notes = [*filter(None, [analysis.segment_caution])] if scope.segment else []
+        days = (
+            f"{window} · {counted(len(window), 'day')}" if window else "From a path table, which has no dates"
+        )
+        notes = [
+            analysis.segment_caution,
+            _NEW_CUSTOMERS * content.evidence.spend.is_shared,
+            *self.results.notes,
+        ]
         return View(
-            " · ".join(filter(None, [days, scope.title])),
+            " · ".join(filter(None, [days, title_of(analysis)])),
             {name: amount(value) for name, value in tiles.items()},
-            self.answer(scope, measure),
+            self.answer(analysis, measure),
             incremental_bars(credit, labels, measure),
-            [clipped(note, 700) for note in [*notes, *self.results.notes]],
-            [*filter(None, self._sections(scope, labels, measure))],
+            [clipped(note, 700) for note in notes if note],
+            [*filter(None, self._sections(analysis, labels, measure))],
         )
 
-    def _sections(self, scope: Scope, labels: Labels, measure: str) -> Iterator[Section | None]:
-        content = self.content(scope)
+    def _sections(self, analysis: Analysis, labels: Labels, measure: str) -> Iterator[Section | None]:
+        content = self.content(analysis)
         credit = content.credit
-        if self.plan is not None and scope.analysis is self.results.main:
+        if self.plan is not None and analysis is self.results.main:
             yield plan_section(self.plan, labels, measure)
         if credit.of(credit.headline):
             yield channels_section(content, labels, measure)
-        if comparison := scope.analysis.comparison:
+        if comparison := self.comparison(analysis):
             yield changes_section(comparison, labels, measure)
-        if not scope.segment and content.history:
+        if not analysis.evidence.segment and content.history:
             yield trends_section(content.history, labels, measure)
         if credit.total("conversions") and credit.models[1:]:
             yield models_section(credit, labels, measure)
@@ -116,5 +117,5 @@ class Report:
             yield journeys_section(content, labels, measure)
         if content.has_chain:
             yield chain_section(content, labels, measure)
-        if not scope.segment:
+        if not analysis.evidence.segment:
             yield trust_section(content)

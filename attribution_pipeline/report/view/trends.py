@@ -25,14 +25,19 @@ def trends_section(history: pa.Table, labels: Labels, measure: str) -> Section |
     if len(ends) < 2 or not len(peaks):
         return None
     windows = history.take(pc.index_in(ends, history["window_end"].combine_chunks())).to_pylist()
-    lines = [_line(channels, key, windows, labels, measure) for key in peaks["channel_key"][:_MOST_LINES].to_pylist()]
+    lines = [
+        _line(channels, key, windows, labels, measure)
+        for key in peaks["channel_key"][:_MOST_LINES].to_pylist()
+    ]
     partial = sum(bool(row["days_before_data"]) for row in windows)
     hint = "Each chart has its own scale, from zero. Windows overlap, so points do not add up."
     hint += " The band is the 95% interval." * any(cell.small for line in lines for cell in line.cells)
     hint += " Shaded windows start before the data does, so they are low." * bool(partial)
     hint += f" These are the top {len(lines)} channels; history.csv has them all." * (len(peaks) > len(lines))
     days = [Window(row["window_start"], row["window_end"]) for row in windows]
-    lede = f"{label(windows[0]['model'])} credit in {measure}, in each stored window of {len(days[-1]):,} days."
+    lede = (
+        f"{label(windows[0]['model'])} credit in {measure}, in each stored window of {len(days[-1]):,} days."
+    )
     trend = Trend("trend", "", [*map(str, days)], lines, partial, hint)
     return Section("over-time", "Over time", "Over time", lede, [[trend]])
 

@@ -53,7 +53,10 @@ def _limits(content: Content) -> Iterator[tuple[str, str]]:
             "Timing misses slow effects and harm.",
             "Delays beyond the lookback go to the baseline, and a useless channel still gets a little.",
         )
-    yield "Unlogged touches get nothing.", "That includes offline ads, other devices and visits without consent."
+    yield (
+        "Unlogged touches get nothing.",
+        "That includes offline ads, other devices and visits without consent.",
+    )
     yield (
         "An average is not the next unit of budget.",
         "No credit or ROAS says what spending more on a channel would bring."
@@ -78,7 +81,10 @@ def _reconciliation(content: Content) -> Table:
     if more := len(content.readings[_MOST_READINGS:]):
         readings.append(f"Other files were read in {counted(more, 'more way')}.")
     hint = " ".join(["What was used and left out adds up to what was read.", *readings])
-    named = ("What", lambda row: Label([Name(clipped(f"{row['status'].capitalize()}: {row['reason']}", 200))]))
+    named = (
+        "What",
+        lambda row: Label([Name(clipped(f"{row['status'].capitalize()}: {row['reason']}", 200))]),
+    )
     return Table.of("reconciliation", lines, named, columns, title="Where every row went", hint=hint)
 
 
@@ -93,7 +99,9 @@ def _evaluation(evaluation: pa.Table, order: int) -> Table:
     columns = {
         "States": lambda row: figure(row, "states"),
         "Next step, log loss": lambda row: figure(row, "log_loss", "{:.4f}".format),
-        "Outcome, log loss": lambda row: figure(row, "outcome_log_loss", "{:.4f}".format) if has_outcomes else Cell(),
+        "Outcome, log loss": lambda row: (
+            figure(row, "outcome_log_loss", "{:.4f}".format) if has_outcomes else Cell()
+        ),
         "ROC AUC": lambda row: figure(row, "roc_auc", "{:.3f}".format),
         "Top-tenth lift": lambda row: figure(row, "top_decile_lift", "{:.2f}".format),
     }
