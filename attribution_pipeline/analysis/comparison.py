@@ -61,6 +61,17 @@ class Comparison:
             _window(theirs), days[1] if days[0] != days[1] else None, _caveats(ours, theirs, days), table
         )
 
+    @property
+    def distortion(self) -> str | None:
+        """Touches that only one window lacks move every channel's credit, though no channel changed."""
+        moves = self.table.filter(pc.field("channel_key") == UNATTRIBUTED)["conversions_movement"].to_pylist()
+        if not {*moves} & {ROSE, FELL}:
+            return None
+        return (
+            f"Conversions with no tracked touch {moves[0]} beyond chance, which moves every channel's credit. "
+            "Check whether tracking changed, or the data starts with the earlier window."
+        )
+
 
 def days_to_compare(asked: str, window: Window) -> Window:
     """`asked` is "previous", for as many days just before the window, or a first and a last day."""
@@ -106,7 +117,6 @@ class _Side:
     def __init__(self, credit: pa.Table, keys: pa.Array, scale: float) -> None:
         self._credit, self._scale = credit, scale
         self._rows = credit.take(pc.index_in(keys, credit["channel_key"].combine_chunks()))
-        self.has_row: Bools = self._rows["model"].is_valid().to_numpy()
         self.has_intervals = credit["conversions_low"].null_count < len(credit)
 
     def figures(self, column: str) -> Floats:
@@ -118,6 +128,12 @@ class _Side:
             pc.sum(self._credit["spend"]).as_py()
         )
         return np.where(is_known, self.figures("spend"), np.nan)
+
+    def lacks(self, other: Self) -> Bools:
+        """Whether the channel ran only in the other window. Its earlier touches can still earn it credit."""
+        return np.asarray(
+            self._rows["model"].is_null().to_numpy() | ((self.spend() == 0) & (other.spend() > 0))
+        )
 
     def margins(self, measure: str, per_conversion: Floats | float) -> tuple[Floats, Floats]:
         """How far the truth may lie below and above the credit."""
@@ -177,7 +193,11 @@ def _moved(measure: str, ours: _Side, theirs: _Side, keys: pa.Array, unit: Float
     below, above = np.hypot(our_fall, their_rise), np.hypot(our_rise, their_fall)
     is_real = _beyond_chance(Z_95 * ratio(abs(change), np.where(change > 0, below, above)))
     is_channel = ~np.isin(keys.to_numpy(zero_copy_only=False), [UNATTRIBUTED, BASELINE])
-    cases = [~is_real, is_channel & ~theirs.has_row, is_channel & ~ours.has_row, change > 0]
+    is_new, is_stopped = (
+        is_channel & theirs.lacks(ours) & (change > 0),
+        is_channel & ours.lacks(theirs) & (change < 0),
+    )
+    cases = [~is_real, is_new, is_stopped, change > 0]
     movement = np.select(cases, [CHANCE, NEW, STOPPED, ROSE], FELL).tolist()
     if not (ours.has_intervals and theirs.has_intervals):
         below, above, movement = below * np.nan, above * np.nan, [None] * len(keys)

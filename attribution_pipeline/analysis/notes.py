@@ -82,7 +82,7 @@ def _on_the_input(analysis: Analysis) -> Iterator[str]:
             "Add the journeys that did not convert."
         )
     lookback = analysis.settings.journeys.lookback_days
-    if evidence.coverage and (days := evidence.coverage.days_of_data) < ceil(lookback):
+    if total and evidence.coverage and (days := evidence.coverage.days_of_data) < ceil(lookback):
         yield (
             f"The log has {days} day{'s' * (days != 1)} up to the window's end, which is less than the "
             f"lookback of {lookback:g}. Paths lack their earlier touches, so channels that start journeys "
@@ -154,7 +154,7 @@ def _on_the_models(analysis: Analysis) -> Iterator[str]:
             f"Order {analysis.order} was chosen, since remembering more touches did not clearly predict "
             f"journeys better. To keep it from changing between reports, use --order {analysis.order}."
         )
-    if timing is not None and (reason := time_to_event.declined(timing)):
+    if timing is not None and analysis.totals.credit.any() and (reason := time_to_event.declined(timing)):
         yield f"time_to_event gives no estimate: {reason}. Use the other models, or give more days of events."
     if INCREMENTAL in (settings.models or ()) and INCREMENTAL not in analysis.models:
         yield "incremental gives no estimate: no channel has spend on these days. Add it with --spend."

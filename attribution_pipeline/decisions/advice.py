@@ -1,6 +1,6 @@
 """A budget plan in a few plain sentences."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -23,12 +23,14 @@ def advice(plan: pa.Table) -> list[str]:
     return [sentence for part in recommendation(plan) for sentence in part]
 
 
-def recommendation(plan: pa.Table, measure: str = "conversions") -> Recommendation:
+def recommendation(
+    plan: pa.Table, measure: str = "conversions", write_name: Callable[[str], str] = str
+) -> Recommendation:
     """The moves lead, unless they are no clear gain and a test could settle them.
 
     `measure` is what the figures are given in. The actions are the same in either.
     """
-    if not (rows := plan.to_pylist()):
+    if not (rows := [row | {"write_name": write_name} for row in plan.to_pylist()]):
         return Recommendation(["No channel has spend on these days, so there is no budget to plan."], [], [])
     moved = sorted((row for row in rows if _change(row)), key=lambda row: -abs(_change(row)))
     ranked = sorted(rows, key=lambda row: row["test_rank"])
@@ -85,7 +87,7 @@ def _moves(moved: list[_Row]) -> Iterator[str]:
 
 def _test(row: _Row, when: str) -> str:
     design = "" if row["test_days"] is None else f": keep it from {_design(row)}"
-    return f"Test {row['channel']} {when}{design}."
+    return f"Test {_name(row)} {when}{design}."
 
 
 def _gain(moved: list[_Row], measure: str) -> Iterator[str]:
@@ -98,15 +100,15 @@ def _gain(moved: list[_Row], measure: str) -> Iterator[str]:
 
 
 def _evidence(moved: list[_Row], least_sure: _Row, measure: str) -> Iterator[str]:
-    if tested := [row["channel"] for row in moved if row["evidence"] != LOGS]:
+    if tested := [row for row in moved if row["evidence"] != LOGS]:
         yield f"For {_some(tested)} they rest on a lift test."
-    if untested := [row["channel"] for row in moved if row["evidence"] == LOGS]:
+    if untested := [row for row in moved if row["evidence"] == LOGS]:
         whom = f"For {_some(untested)} they" if tested else "They"
         yield f"{whom} rest on the logs alone, which cannot prove cause."
     effect = with_interval(least_sure, f"incremental_{measure}", unit=unit_of(measure))
     basis = "By the logs" if least_sure["evidence"] == LOGS else "By its test"
     if least_sure["test_worthwhile"] is not False or not moved:
-        yield f"{basis}, {least_sure['channel']} adds {effect}."
+        yield f"{basis}, {_name(least_sure)} adds {effect}."
 
 
 def _on_testing(ranked: list[_Row], test: _Row | None) -> Iterator[str]:
@@ -120,22 +122,22 @@ def _on_testing(ranked: list[_Row], test: _Row | None) -> Iterator[str]:
             yield "The business is too small for any holdout to tell what one channel does."
         else:
             yield "No further holdout would settle what a channel does."
-        yield f"Even holding out {_design(first)} would detect only {detectable} conversions or more."
+        yield f"Even holding out {_design(first)} would detect only an effect of {detectable} conversions or more."
         return
     if test is not first:
-        yield f"The effect of {first['channel']} is the least sure, but no holdout could settle it."
+        yield f"The effect of {_name(first)} is the least sure, but no holdout could settle it."
     held_out = test["test_lost_conversions"] / (test["incremental_conversions"] or 1)
     cost = {f"cost{it}": held_out * test[f"incremental_conversions{it}"] for it in ("", "_low", "_high")}
     yield (
-        f"If {test['channel']} brings {detectable} conversions during its test, that has at least an 80% "
+        f"If {_name(test)} brings {detectable} conversions during its test, that has at least an 80% "
         f"chance of showing an effect. It would cost {with_interval(cost, 'cost', unit='conversions')}."
     )
 
 
 def _unknowns(rows: list[_Row]) -> Iterator[str]:
-    if partial := [row["channel"] for row in rows if row["spend_is_partial"]]:
+    if partial := [row for row in rows if row["spend_is_partial"]]:
         yield f"Only part of the spend of {_some(partial)} is known, so it is not moved and no test counts."
-    if unlogged := [row["channel"] for row in rows if not row["is_logged"] and row["evidence"] == LOGS]:
+    if unlogged := [row for row in rows if not row["is_logged"] and row["evidence"] == LOGS]:
         yield f"No journey has {_some(unlogged)}, so only a test can tell whether to move that spend."
 
 
@@ -154,9 +156,13 @@ def _amount(value: float, sign: str = "") -> str:
 def _move(row: _Row) -> str:
     amount = abs(_change(row))
     share = f"{amount / row['spend']:.0%}" if amount >= 0.01 * row["spend"] else "under 1%"
-    return f"{row['channel']} by {_amount(amount)} ({share})"
+    return f"{_name(row)} by {_amount(amount)} ({share})"
 
 
-def _some(names: list[str]) -> str:
-    rest = names[_MOST_NAMED + (len(names) == _MOST_NAMED + 1) :]
-    return listed(names[: len(names) - len(rest)] + [f"{len(rest):,} more"] * bool(rest))
+def _some(rows: list[_Row]) -> str:
+    most = _MOST_NAMED + (len(rows) == _MOST_NAMED + 1)
+    return listed([*map(_name, rows[:most])] + [f"{len(rows) - most:,} more"] * (len(rows) > most))
+
+
+def _name(row: _Row) -> str:
+    return str(row["write_name"](row["channel"]))

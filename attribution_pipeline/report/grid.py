@@ -35,5 +35,5 @@ def flagged(cell: Cell) -> str:
 
 def footnotes(tables: list[Table]) -> list[str]:
     """What the tables' columns mean, each said once."""
-    hints = dict.fromkeys(table.hint for table in tables if table.hint)
+    hints = dict.fromkeys(hint for table in tables for hint in table.hints)
     return [*hints, *[FLAG + EXCEEDS] * any(table.is_flagged for table in tables)]

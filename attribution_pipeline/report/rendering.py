@@ -1,8 +1,10 @@
 """The templates, which escape everything that is put into them."""
 
+import re
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from attribution_pipeline.report import wording
 from attribution_pipeline.report.top_channels import ON_A_SCREEN
@@ -21,6 +23,11 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["percent"] = wording.percent
+    environment.filters |= {"percent": wording.percent, "with_whole_dates": _with_whole_dates}
     environment.globals |= {"EXCEEDS": wording.EXCEEDS, "ON_A_SCREEN": ON_A_SCREEN}
     return environment
+
+
+def _with_whole_dates(text: str) -> Markup:
+    """A line would otherwise break at a date's hyphen."""
+    return Markup(re.sub(r"\d{4}-\d\d-\d\d", r"<time>\g<0></time>", str(escape(text))))

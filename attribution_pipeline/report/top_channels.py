@@ -47,7 +47,7 @@ class TopChannels:
             apart = pc.is_in(table["channel_key"], pa.array([*self.keys, *NO_CHANNEL]))
             found = {row["channel_key"]: row for row in table.filter(apart).to_pylist()}
             others = table.filter(pc.invert(apart))
-            self._records[model] = found | ({OTHER: _summed(others)} if len(others) else {})
+            self._records[model] = ({OTHER: _summed(others)} if len(others) else {}) | found
         return self._records[model]
 
     def ranked(self, measure: str, model: str | None = None) -> list[Record]:

@@ -8,6 +8,14 @@ const alphabet = new Intl.Collator(undefined, { numeric: true });
 const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
 const nameOf = (row) => [...row.cells[0].querySelectorAll("bdi")].map((it) => it.title || it.textContent).join(" > ");
 const textOf = (cell) => [...cell.childNodes].find((node) => node.nodeType === Node.TEXT_NODE)?.data.trim() ?? "";
+const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
+const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+function buttonOf(textContent, act) {
+  const button = Object.assign(document.createElement("button"), { type: "button", textContent });
+  button.addEventListener("click", act);
+  return button;
+}
 
 function enliven(figure, measure) {
   const body = figure.querySelector("tbody");
@@ -16,7 +24,7 @@ function enliven(figure, measure) {
   const tools = figure.querySelector(".tools");
   // What the reader did to a table outlasts a switch, under which its headings name another measure.
   const columns = titles.map((title) => title.toLowerCase().replace(measure, ""));
-  if (!tableStates.has(figure.id)) tableStates.set(figure.id, { search: "", open: new Set() });
+  if (!tableStates.has(figure.id)) tableStates.set(figure.id, { search: "", toggled: new Set() });
   const state = tableStates.get(figure.id);
 
   const parents = [];
@@ -42,30 +50,41 @@ function enliven(figure, measure) {
     const words = folded(state.search).split(/\s+/).filter(Boolean);
     const matches = (text) => words.every((word) => text.includes(word));
     const limit = tools && !state.all ? FIRST_ROWS : Infinity;
-    const shown = [];
-    let [found, parentsShown] = [0, 0];
+    const found = [];
     for (const parent of sorted(parents)) {
       const isMatch = matches(parent.text);
       const children = parent.children.filter((child) => matches(`${parent.text} ${child.text}`));
-      if (!isMatch && !children.length) continue;
-      const isOpen = isMatch === state.open.has(parent.name);
+      // A channel that is found through its campaigns starts open.
+      const isOpen = isMatch === state.toggled.has(parent.name);
       parent.row.querySelector("button")?.setAttribute("aria-expanded", isOpen);
-      found += 1 + isOpen * children.length;
-      if (!parent.isPinned && parentsShown++ >= limit) continue;
-      shown.push(parent, ...(isOpen ? sorted(children).slice(0, limit) : []));
+      if (isMatch || children.length) found.push({ ...parent, children: isOpen ? sorted(children) : [] });
     }
-    body.replaceChildren(...shown.map(({ row }) => labelled(row)));
+    const rowsOf = (items) => {
+      const rows = items.slice(0, limit).flatMap(({ row, children }) => [labelled(row), ...rowsOf(children)]);
+      return items.length > limit ? [...rows, moreRow(items.length - limit)] : rows;
+    };
+    const [channels, pinned] = [false, true].map((it) => found.filter(({ isPinned }) => isPinned === it));
+    body.replaceChildren(...rowsOf(channels), ...rowsOf(pinned));
     headings.forEach((heading, place) => {
       heading.ariaSort = columns[place] === state.column ? (state.ascends ? "ascending" : "descending") : null;
     });
     if (!tools) return;
-    const some = shown.length < found ? `${shown.length} of ${found.toLocaleString("en")} rows` : "";
-    tools.querySelector("[role=status]").textContent = found ? some : "Nothing matches";
-    Object.assign(tools.querySelector(".all"), {
-      hidden: !some && !state.all,
-      textContent: state.all ? "Show fewer" : "Show all",
+    const count = sum(found.map(({ children }) => 1 + children.length));
+    tools.querySelector("[role=status]").textContent = words.length ? `${counted(count, "row")} for “${state.search}”` : "";
+    tools.querySelector("button").hidden = !state.all;
+  }
+
+  function moreRow(count) {
+    const row = Object.assign(document.createElement("tr"), { className: "more" });
+    const button = buttonOf(`Show ${counted(count, "more row")}`, () => {
+      const place = row.sectionRowIndex;
+      change({ all: true });
+      Object.assign(body.rows[place], { tabIndex: -1 }).focus({ preventScroll: true });
     });
-    figure.dataset.shown = [some, words.length && `matching “${state.search}”`].filter(Boolean).join(", ");
+    const cell = Object.assign(row.insertCell(), { colSpan: headings.length, className: "words" });
+    cell.dataset.printed = `${counted(count, "more row")} not shown`;
+    cell.append(button);
+    return row;
   }
 
   // On a phone a row is a card, in which each figure has its heading.
@@ -81,13 +100,12 @@ function enliven(figure, measure) {
 
   const change = (changes) => Object.assign(state, changes) && show();
   for (const { row, name, children } of parents.filter((parent) => parent.children.length)) {
-    const button = Object.assign(document.createElement("button"), { type: "button", className: "expand" });
-    button.textContent = `${children.length.toLocaleString("en")} campaign${children.length > 1 ? "s" : ""}`;
-    button.addEventListener("click", () => {
-      state.open.delete(name) || state.open.add(name);
+    const button = buttonOf(counted(children.length, "campaign"), () => {
+      state.toggled.delete(name) || state.toggled.add(name);
       show();
       button.focus();
     });
+    button.className = "expand";
     row.cells[0].append(button);
   }
   // Not a button element, which Chromium leaves blank where it repeats the headings on later sheets of paper.
@@ -104,8 +122,8 @@ function enliven(figure, measure) {
   });
   if (tools) {
     const search = Object.assign(tools.querySelector("input"), { value: state.search });
-    search.addEventListener("input", () => change({ search: search.value, open: new Set() }));
-    tools.querySelector(".all").addEventListener("click", () => change({ all: !state.all }));
+    search.addEventListener("input", () => change({ search: search.value, toggled: new Set() }));
+    tools.querySelector("button").addEventListener("click", () => change({ all: false }));
   } else {
     state.search = "";
   }

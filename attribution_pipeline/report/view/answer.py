@@ -19,7 +19,12 @@ from attribution_pipeline.settings.sections import INCREMENTAL, TIME_TO_EVENT
 HEADINGS = ("What happened", "What to do", "How sure")
 _MANY_UNATTRIBUTED = 0.1
 _MOST_NAMED = 3
-_VERBS = {NEW: "is new, with", STOPPED: "stopped, losing", ROSE: "rose by", FELL: "fell by"}
+_VERBS = {
+    NEW: " is new, and is credited with",
+    STOPPED: " stopped, and its credit fell by",
+    ROSE: "'s credit rose by",
+    FELL: "'s credit fell by",
+}
 
 
 class Answer(NamedTuple):
@@ -77,9 +82,7 @@ def _what_to_do(credit: TopChannels, plan: pa.Table | None, measure: str) -> Rec
 
 
 def worded_plan(plan: pa.Table, measure: str) -> Recommendation:
-    whole = plan["channel"].to_pylist()
-    names = pa.array(map(Names(whole).in_sentence, whole), pa.string())
-    return recommendation(plan.set_column(plan.schema.get_field_index("channel"), "channel", names), measure)
+    return recommendation(plan, measure, Names(plan["channel"].to_pylist()).in_sentence)
 
 
 def _totals(credit: TopChannels) -> str:
@@ -134,9 +137,10 @@ def _since(credit: TopChannels, comparison: Comparison, measure: str) -> Iterato
         most = _MOST_NAMED + (len(rows) == _MOST_NAMED + 1)
         for row in rows[:most]:
             yield _change(row, names.in_sentence(row["channel"]), measure)
-        more = f", and so are {counted(len(rows) - most, 'other')}" * (len(rows) > most)
-        these = "These changes in credit are" if rows[1:] else "This change in credit is"
+        more = f", as are {len(rows) - most:,} more" * (len(rows) > most)
+        these = "These changes are" if rows[1:] else "That is"
         yield f"{these} beyond chance{more}. {meaning_of_credit(credit.headline)}"
+        yield from filter(None, [comparison.distortion])
 
 
 def _change(row: Record, name: str, measure: str) -> str:
@@ -146,7 +150,7 @@ def _change(row: Record, name: str, measure: str) -> str:
     )
     movement, cause = row[f"{measure}_movement"], main_cause(row, measure)
     reason = f", mostly from {cause}" if cause and movement in (ROSE, FELL) else ""
-    return f"{name} {_VERBS[movement]} {with_interval(size, 'size', unit=unit_of(measure))}{reason}."
+    return f"{name}{_VERBS[movement]} {with_interval(size, 'size', unit=unit_of(measure))}{reason}."
 
 
 def _most_doubted(credit: TopChannels) -> tuple[Record, Record] | None:

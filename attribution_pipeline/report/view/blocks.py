@@ -1,7 +1,7 @@
 """The few kinds of thing that a report is made of."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, NamedTuple, Self
 
@@ -52,7 +52,7 @@ class Table:
     headings: list[str]
     """The first is that of the labels."""
     rows: list[Row]
-    hint: str
+    hints: list[str]
     worded: Collection[str]
     """The headings over words, and not figures."""
 
@@ -72,9 +72,14 @@ class Table:
         cells = {heading: [*map(cell, records)] for heading, cell in columns.items()}
         cells = {heading: column for heading, column in cells.items() if any(it.text for it in column)}
         rows = [Row(label[1](record), row) for record, *row in zip(records, *cells.values(), strict=True)]
-        if not isinstance(hint, str):
-            hint = " ".join(text for heading, text in hint.items() if heading in (label[0], *cells))
-        return cls(id, title, [label[0], *cells], rows, hint, worded)
+        hints = (
+            [hint] if isinstance(hint, str) else [text for heading, text in hint.items() if heading in cells]
+        )
+        return cls(id, title, [label[0], *cells], rows, [*filter(None, hints)], worded)
+
+    @property
+    def hint(self) -> str:
+        return " ".join(self.hints)
 
     @property
     def is_searchable(self) -> bool:
@@ -83,6 +88,10 @@ class Table:
     @cached_property
     def is_flagged(self) -> bool:
         return any(cell.is_flagged for row in self.rows for cell in row.cells)
+
+    @property
+    def label_width(self) -> int:
+        return max((sum(len(it.text) + 4 for it in row.label.names) for row in self.rows), default=0)
 
     @cached_property
     def widths(self) -> list[int]:
@@ -183,7 +192,7 @@ class Section:
     link: str
     title: str
     lede: str
-    blocks: Sequence[Sequence[Block]] = field(default_factory=list)
+    blocks: Sequence[Sequence[Block]]
     """Those in one list stand side by side."""
 
 

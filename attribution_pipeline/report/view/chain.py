@@ -26,7 +26,7 @@ from attribution_pipeline.report.view.blocks import (
     figure,
     shade,
 )
-from attribution_pipeline.report.view.labels import IN_A_CHART, Labels
+from attribution_pipeline.report.view.labels import Labels
 from attribution_pipeline.report.wording import amount, counted, percent
 
 MOST_STATES = 500
@@ -163,7 +163,7 @@ def _effects(content: Content, labels: Labels, measure: str) -> Bars:
     )
     bars = [
         Bar(
-            labels.name(it["channel"], it["channel_key"], IN_A_CHART),
+            labels.in_chart(it),
             figure(it, effect, percent),
             it[effect],
             bounds(it, effect),

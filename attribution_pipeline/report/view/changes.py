@@ -11,7 +11,11 @@ _PARTS = {"spend": "From spend", "conversions": "From conversions", "order_value
 
 def changes_section(comparison: Comparison, labels: Labels, measure: str) -> Section:
     model = label(comparison.table["model"][0].as_py())
-    lede = [f"{model} credit in {measure}, against {comparison.earlier}.", *comparison.caveats]
+    lede = [
+        f"{model} credit in {measure}, against {comparison.earlier}.",
+        *comparison.caveats,
+        comparison.distortion or "",
+    ]
     table = changes_table(comparison, labels, measure)
     return Section("changes", "Changes", "What changed", " ".join(lede), [[table]])
 

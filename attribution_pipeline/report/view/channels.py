@@ -18,14 +18,13 @@ from attribution_pipeline.report.view.blocks import (
     bounds,
     figure,
 )
-from attribution_pipeline.report.view.labels import IN_A_CHART, Labels
+from attribution_pipeline.report.view.labels import Labels
 from attribution_pipeline.report.wording import label, meaning_of_credit, percent, rate
 from attribution_pipeline.settings.sections import INCREMENTAL, TIME_TO_EVENT
 
 MOST_CAMPAIGNS = 10_000
 _MOST_BARS = 10
-_RETURNS = "ROAS and CPA set that credit against spend, so they do not say where to move budget."
-_INCREMENTAL = "Incremental is what would be lost without the channel."
+_RETURNS = "ROAS and CPA rest on credit, so they do not say where to move budget."
 
 
 def channels_section(content: Content, labels: Labels, measure: str) -> Section:
@@ -45,7 +44,7 @@ def credit_bars(credit: TopChannels, labels: Labels, measure: str) -> Bars:
     others = [it for it in ("last_touch", TIME_TO_EVENT) if it in credit.models and it != credit.headline]
     bars = [
         Bar(
-            labels.name(row["channel"], row["channel_key"], IN_A_CHART),
+            labels.in_chart(row),
             credited(row, measure),
             row[measure],
             bounds(row, measure),
@@ -63,20 +62,20 @@ def brief_table(credit: TopChannels, without: Collection[str] = ()) -> Table:
 
     def incremental_range(row: Record) -> Cell:
         cell = figure(incremental.get(row["channel_key"]), "conversions")
-        return Cell(cell.small or cell.text)
+        return Cell(cell.small or cell.text * is_channel(row))
 
     columns: Columns = {
         f"{label(credit.headline)} credit": lambda row: credited(row, "conversions"),
         "Revenue": lambda row: Cell(figure(row, "revenue").text),
         "Spend": lambda row: figure(row, "spend"),
         "ROAS": lambda row: Cell(figure(row, "roas", rate).text),
-        "CPA": lambda row: figure(row, "cpa", rate),
+        "CPA": lambda row: Cell(_cpa(row).text),
         "Incremental range": incremental_range,
     }
     hints = {
         f"{label(credit.headline)} credit": meaning_of_credit(credit.headline),
         "ROAS" if credit.total("revenue") else "CPA": _RETURNS,
-        "Incremental range": "The incremental range is the conversions that would be lost without it.",
+        "Incremental range": "The incremental range is how many conversions a channel truly adds.",
     }
     named = ("Channel", Labels(credit.names, ()).channel)
     columns = {it: cell for it, cell in _that_apply(columns, credit).items() if it not in without}
@@ -116,7 +115,7 @@ def _table(content: Content, labels: Labels, measure: str) -> Table:
     hints = {
         f"Credited {measure}": "Small figures are 95% intervals." * content.analysis.settings.model.intervals,
         "CPA": _RETURNS,
-        f"Incremental {measure}": _INCREMENTAL,
+        f"Incremental {measure}": "Incremental is what would be lost without the channel.",
         "Timing check": (
             "The timing check sets the credit beside what the timing of orders suggests the channel adds. "
             "It is an estimate from logs, not an experiment."
@@ -139,7 +138,9 @@ def _that_apply(columns: Columns, credit: TopChannels) -> Columns:
 
 def _cpa(row: Record) -> Cell:
     ends = bounds(row, "conversions")
-    if row["cpa"] is None or not ends or not ends[0]:
+    if not row["cpa"]:
+        return Cell()
+    if not ends or not ends[0]:
         return figure(row, "cpa", rate)
     spend = row["cpa"] * row["conversions"]
     return figure({"cpa": row["cpa"], "cpa_low": spend / ends[1], "cpa_high": spend / ends[0]}, "cpa", rate)

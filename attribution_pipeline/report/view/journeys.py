@@ -8,7 +8,17 @@ import pyarrow as pa
 from attribution_pipeline.report.content import Content
 from attribution_pipeline.report.journey_facts import ROLES, top_paths
 from attribution_pipeline.report.top_channels import ON_A_SCREEN, Record, is_channel
-from attribution_pipeline.report.view.blocks import Bar, Bars, Cell, Name, Section, Table, figure, shade
+from attribution_pipeline.report.view.blocks import (
+    Bar,
+    Bars,
+    Cell,
+    Label,
+    Name,
+    Section,
+    Table,
+    figure,
+    shade,
+)
 from attribution_pipeline.report.view.labels import Labels
 from attribution_pipeline.report.wording import amount, percent
 
@@ -52,7 +62,14 @@ def _roles(content: Content, labels: Labels, measure: str) -> Table:
     hint = f"Where the channel stood on the path, by {measure}: first, in the middle, last, or alone."
     hint += " These are the largest; channel_roles.csv has them all." * (len(place) > ON_A_SCREEN)
     title = "Who opens, assists and closes"
-    return Table.of("role-table", rows, ("Channel", labels.channel), columns, title=title, hint=hint)
+    return Table.of(
+        "role-table",
+        rows,
+        ("Channel", lambda row: Label([labels.in_chart(row)])),
+        columns,
+        title=title,
+        hint=hint,
+    )
 
 
 def _histogram(id: str, title: str, table: pa.Table, measure: str) -> Bars:

@@ -9,7 +9,7 @@ from attribution_pipeline.report.top_channels import Record, is_channel
 from attribution_pipeline.report.view.blocks import PINNED, Label, Name
 
 COLOURS = 8
-_IN_A_TABLE, IN_A_CHART, _IN_A_PATH = 200, 40, 32
+_IN_A_TABLE, _IN_A_CHART, _IN_A_PATH = 200, 40, 32
 _RUNS_SHOWN = 10
 
 
@@ -21,6 +21,9 @@ class Labels:
     def name(self, name: str, key: str | None = None, width: int = _IN_A_TABLE) -> Name:
         short, whole = self.names.short(name, width), printable(name)
         return Name(short, whole * (short != whole), "" if key is None else self._colours.get(key, "c"))
+
+    def in_chart(self, row: Record) -> Name:
+        return self.name(row["channel"], row["channel_key"], _IN_A_CHART)
 
     def channel(self, row: Record, note: str = "") -> Label:
         name = self.name(row["channel"], row["channel_key"])

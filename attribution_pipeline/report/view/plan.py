@@ -6,7 +6,7 @@ from attribution_pipeline.decisions.tables import TEST
 from attribution_pipeline.report.top_channels import Record, TopChannels, is_channel
 from attribution_pipeline.report.view.answer import worded_plan
 from attribution_pipeline.report.view.blocks import Bar, Bars, Cell, Points, Section, Table, bounds, figure
-from attribution_pipeline.report.view.labels import IN_A_CHART, Labels
+from attribution_pipeline.report.view.labels import Labels
 from attribution_pipeline.report.wording import percent
 from attribution_pipeline.settings.sections import INCREMENTAL
 
@@ -42,7 +42,7 @@ def incremental_bars(credit: TopChannels, labels: Labels, measure: str) -> Bars 
         return None
     bars = [
         Bar(
-            labels.name(it["channel"], it["channel_key"], IN_A_CHART),
+            labels.in_chart(it),
             figure(it, measure),
             it[measure],
             bounds(it, measure),

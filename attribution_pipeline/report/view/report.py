@@ -6,7 +6,6 @@ from functools import cache
 
 from attribution_pipeline.analysis.results import Results
 from attribution_pipeline.analysis.stages import Analysis
-from attribution_pipeline.core.text import printable
 from attribution_pipeline.report.content import Content, plan_of
 from attribution_pipeline.report.names import fenced
 from attribution_pipeline.report.top_channels import TopChannels
@@ -28,7 +27,7 @@ _NEW_CUSTOMERS = "CPA here is a channel's whole spend over its new customers, so
 
 def title_of(analysis: Analysis) -> str:
     """Its goal and its segment, where it has them."""
-    parts = [analysis.goal and f"goal {analysis.goal}", ": ".join(analysis.evidence.segment or ())]
+    parts = [analysis.goal and f'goal "{analysis.goal}"', " = ".join(analysis.evidence.segment or ())]
     return ", ".join(fenced(clipped(part, 100)) for part in parts if part)
 
 
@@ -59,12 +58,11 @@ class Report:
     def answer(self, analysis: Analysis, measure: str = "conversions") -> Answer:
         happened = what_happened(TopChannels(analysis.credit), self.comparison(analysis), measure)
         answer = answer_of(happened, self.credit, self.plan, measure)
-        if analysis.evidence.segment or self.goals[1:]:
-            goal = f"the goal {printable(self.goals[0].goal or '')}" * bool(self.goals[1:])
-            whom = " and ".join(
-                filter(None, [goal, "all segments together" * bool(analysis.evidence.segment)])
-            )
-            answer.to_do.append(f"This is for {whom}.")
+        whom = [title_of(self.goals[0])] * bool(self.goals[1:]) + ["all segments"] * bool(
+            analysis.evidence.segment
+        )
+        if whom and (self.plan is not None or analysis is not self.goals[0]):
+            answer.to_do.append(f"That is the advice for {' and '.join(whom)}.")
         return answer
 
     def view(self, analysis: Analysis, measure: str) -> View:

@@ -8,7 +8,7 @@ from attribution_pipeline.core.window import Window
 from attribution_pipeline.report.top_channels import NO_CHANNEL, Record
 from attribution_pipeline.report.view.blocks import Line, Section, Trend, bounds
 from attribution_pipeline.report.view.channels import credited
-from attribution_pipeline.report.view.labels import IN_A_CHART, Labels
+from attribution_pipeline.report.view.labels import Labels
 from attribution_pipeline.report.wording import label
 
 _MOST_WINDOWS, _MOST_LINES = 731, 12
@@ -43,10 +43,18 @@ def trends_section(history: pa.Table, labels: Labels, measure: str) -> Section |
 
 
 def _line(history: pa.Table, key: str, windows: list[Record], labels: Labels, measure: str) -> Line:
-    columns = ["window_end", "channel", "exceeds_touched", measure, f"{measure}_low", f"{measure}_high"]
+    columns = [
+        "window_end",
+        "channel",
+        "channel_key",
+        "exceeds_touched",
+        measure,
+        f"{measure}_low",
+        f"{measure}_high",
+    ]
     own = history.filter(pc.equal(history["channel_key"], key)).select(columns).to_pylist()
     by_end = {row["window_end"]: row for row in own}
     rows = [by_end.get(window["window_end"], {measure: 0}) for window in windows]
     points = np.array([sorted([row[measure], *(bounds(row, measure) or [row[measure]] * 2)]) for row in rows])
-    name = labels.name(own[-1]["channel"], key, IN_A_CHART)
+    name = labels.in_chart(own[-1])
     return Line(name, [credited(row, measure) for row in rows], (points / points.max()).tolist())
