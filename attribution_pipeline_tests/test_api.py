@@ -67,7 +67,7 @@ def test_a_window_with_no_events(order):
     rows = [Row("u", ORIGIN, "Ads"), Row("u", ORIGIN + timedelta(9), converts=True)]
     result = attribute(table_of(rows), order, start="2026-03-22", end="2026-03-23")
     assert [name for name in TABLES if len(getattr(result, name))] == []
-    assert "The event logs have no events on 2026-03-22 to 2026-03-23." in result.notes
+    assert "The event logs have no events on 2026-03-22 to 2026-03-23." in " ".join(result.notes)
 
 
 @pytest.mark.parametrize(

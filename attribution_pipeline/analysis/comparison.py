@@ -68,7 +68,7 @@ class Comparison:
         if not {*moves} & {ROSE, FELL}:
             return None
         return (
-            f"Conversions with no tracked touch {moves[0]} beyond chance, which moves every channel's credit. "
+            f"Conversions with no tracked touch {moves[0]} beyond chance, which moves all credit. "
             "Check whether tracking changed, or the data starts with the earlier window."
         )
 

@@ -58,7 +58,7 @@ def unit_of(measure: str) -> str:
 
 
 def _actions(rows: list[_Row], moved: list[_Row], test: _Row | None) -> Iterator[str]:
-    moves = [*_moves(moved)]
+    moves = ", and ".join(_moves(moved))
     is_gain = max(rows[0]["plan_conversions_change_low"], rows[0]["plan_revenue_change_low"]) > 0
     if not moves:
         if test:
@@ -69,9 +69,9 @@ def _actions(rows: list[_Row], moved: list[_Row], test: _Row | None) -> Iterator
             yield "No move is supported yet: the evidence does not show that money would do more elsewhere."
     elif test and not is_gain and all(row["evidence"] == LOGS for row in moved):
         yield _test(test, "first")
-        yield f"If you must move budget before that, {', and '.join(moves)}."
+        yield f"If you must move budget before that, {moves}."
     else:
-        yield from (f"{move[0].upper()}{move[1:]}." for move in moves)
+        yield f"{moves[0].upper()}{moves[1:]}."
         if test:
             yield _test(test, "next")
 
@@ -122,7 +122,7 @@ def _on_testing(ranked: list[_Row], test: _Row | None) -> Iterator[str]:
             yield "The business is too small for any holdout to tell what one channel does."
         else:
             yield "No further holdout would settle what a channel does."
-        yield f"Even holding out {_design(first)} would detect only an effect of {detectable} conversions or more."
+        yield f"Even holding out {_design(first)} would miss an effect under {detectable} conversions."
         return
     if test is not first:
         yield f"The effect of {_name(first)} is the least sure, but no holdout could settle it."

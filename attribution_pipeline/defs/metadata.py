@@ -61,7 +61,8 @@ def _preview(recipes: Recipes, asset: Asset, preview: Preview, day: date) -> dg.
         totals = rows.group_by(keys, use_threads=False).aggregate([(name, "sum") for name in sums])
         rows = totals.rename_columns([*keys, *sums]).sort_by([(sums[0], "descending")])
     cells = [
-        map(_cell, row.values()) for row in without_urls(rows.select(keys + sums)[:_PREVIEW_ROWS]).to_pylist()
+        map(_cell, row.values())
+        for row in without_urls(rows.select(keys + sums)[:_PREVIEW_ROWS], keys).to_pylist()
     ]
     lines = [keys + sums, ["---"] * len(keys + sums), *cells]
     return dg.MetadataValue.md("\n".join(f"| {' | '.join(line)} |" for line in lines))

@@ -60,8 +60,9 @@ class Content:
 
     @cached_property
     def campaigns(self) -> pa.Table | None:
-        # A segment's daily credit would hold the spend of every segment.
-        daily = self.analysis.daily_credit if self.converts else None
+        wanted = self.converts and self.analysis.settings.channels.by != "campaign"
+        daily = self.analysis.daily_credit if wanted else None
+        # A segment's daily credit can hold the spend of every segment.
         if daily and self.evidence.segment:
             daily = daily.set_column(daily.column_names.index("spend"), "spend", pa.repeat(0.0, len(daily)))
         return campaign_credit(daily, self.credit) if daily else None

@@ -2,6 +2,7 @@
 
 import re
 from base64 import b64encode
+from collections.abc import Collection
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -72,10 +73,10 @@ def credit_charts(credit: pa.Table) -> dict[str, Markdown]:
     return {"bars": _bars_in_text(bars), "chart": _bars_in_an_image(bars)} if bars.bars else {}
 
 
-def without_urls(rows: pa.Table) -> pa.Table:
+def without_urls(rows: pa.Table, columns: Collection[str] = ("channel",)) -> pa.Table:
     """Channels are URLs where credit goes by landing page, and a URL can name a person."""
     for place, field in enumerate(rows.schema):
-        if field.type in (pa.string(), pa.large_string()):
+        if field.name in columns and field.type in (pa.string(), pa.large_string()):
             rows = rows.set_column(
                 place, field, pc.replace_substring_regex(rows[place], URL.pattern, "(url)")
             )

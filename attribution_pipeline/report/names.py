@@ -11,7 +11,11 @@ from rich.cells import cell_len
 
 from attribution_pipeline.core.text import printable
 
-_WORD = re.compile(r"(?:[^\W\d_]{1,12}|\d{1,12})[\W_]{0,3}|[\W_]{1,12}")
+_WIDE = "\u2e80-\U0010ffff"
+"""Scripts that need no spaces, and so are cut into runs of a few letters."""
+_WORD = re.compile(
+    rf"(?:[a-zA-Z]{{1,2}}\d{{1,8}}|[{_WIDE}]{{1,4}}|[^\W\d_{_WIDE}]{{1,20}}|\d{{1,12}}|.)[ _|/-]{{0,3}}"
+)
 _MOST_WORDS_KEPT = 16
 _IN_A_SENTENCE = 48
 

@@ -58,8 +58,11 @@ def test_a_gap_that_moves_money_once_tested_does_not_on_logs_alone(plan_of):
     spend, credit = {"a": 1000, "b": 1000}, {"a": 600, "b": 300}
     untested, tested = plan_of([], spend, credit), plan_of([("a", 600, 20), ("b", 300, 20)], spend, credit)
     assert untested["proposed_spend"].to_pylist() == [1000, 1000]
-    assert advice(untested)[0].startswith("No move is supported yet")
-    assert advice(tested)[:2] == ["Cut b by 200 (20%).", "Raise a by 200 (20%)."]
+    assert [it[:24] for it in advice(untested)[:2]] == [
+        "Test a first: keep it fr",
+        "No move is supported yet",
+    ]
+    assert advice(tested)[0] == "Cut b by 200 (20%), and raise a by 200 (20%)."
 
 
 def test_only_a_test_gets_a_sought_out_channel_more_money(plan_of):
@@ -128,7 +131,7 @@ def test_the_suggested_test_has_the_power_and_cost_that_it_claims(plan_of):
 def test_a_small_business_is_told_that_no_test_can_tell(plan_of):
     plan = plan_of([], {"a": 500, "b": 500}, {"a": 8, "b": 6}, total=60)
     assert not any(plan["test_worthwhile"].to_pylist())
-    assert "too small for any holdout" in advice(plan)[1]
+    assert "too small for any holdout" in " ".join(advice(plan))
 
 
 MANY = {f"c{number}": 1.0 + number % 7 for number in range(3000)}

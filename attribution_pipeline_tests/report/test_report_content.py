@@ -1,57 +1,82 @@
+import gzip
 import re
-from copy import copy
-from datetime import date, timedelta
+from base64 import b64decode
 
-import pyarrow.compute as pc
+import pandas as pd
 import pytest
-from attribution_pipeline.report.chain_graph import channel_graph
+from rich.cells import cell_len
 
+from attribution_pipeline.analysis.results import Results
 from attribution_pipeline.analysis.stages import Analysis
+from attribution_pipeline.report import page
 from attribution_pipeline.report.content import Content
 from attribution_pipeline.report.journey_facts import top_paths
+from attribution_pipeline.report.names import Names
 from attribution_pipeline.report.page import render_page
-from attribution_pipeline.report.top_channels import OTHER, TopChannels
+from attribution_pipeline.report.top_channels import TopChannels
+from attribution_pipeline.report.view.blocks import Table
+from attribution_pipeline.report.view.report import Report
 from attribution_pipeline.settings.sections import MODELS
+from attribution_pipeline_tests.projects import command
 
 PATHS = [("A > B > B > C", 4, 40, 0), ("A", 1, 100, 9), ("B > A", 2, 6, 2), ("C > C", 0, 0, 5)]
 
 
-def leads(analysis):
-    return [point.lead for point in Content(analysis).points["conversions"]]
+def body(results):
+    return re.search("<main>.*</main>", render_page(results), re.DOTALL)[0]
 
 
-def body(analysis):
-    return re.search("<main>.*</main>", render_page(analysis), re.DOTALL)[0]
+def tables(results, measure="conversions"):
+    sections = Report(results).view(results.main, measure).sections
+    return {
+        it.id: it for section in sections for row in section.blocks for it in row if isinstance(it, Table)
+    }
 
 
-def test_only_a_change_beyond_chance_is_called_out(of_paths):
-    def analysis(scale):
-        return of_paths([("A > B", 30 * scale, 0, 0), ("B > A", 25 * scale, 0, 0)])
-
-    assert leads(analysis(1))[1:] == ["No channel's credit clearly differs between Markov and last touch."]
-    assert leads(analysis(1000))[1:] == [
-        "Against Markov, last touch under-credits A.",
-        "Against Markov, last touch over-credits B.",
-    ]
-
-
-def test_the_summary_warns_of_the_channel_with_reach_and_no_effect(sample):
-    under = next(point for point in Content(sample).points["conversions"] if "under-credits" in point.lead)
-    assert "Display" in under.lead
-    assert "Timing does not back this" in under.detail
-    assert "an estimate from logs, not an experiment" in body(sample)
+def test_folding_keeps_the_totals_and_a_costly_channel(of_paths):
+    rows = [(f"c{n}", 50 - n, 2.0 * (50 - n), 90) for n in range(50)]
+    spend = pd.DataFrame({"channel": ["c49", "c30"], "spend": [1000, 1]})
+    rows = TopChannels(of_paths(rows, spend=spend, models="last_touch").credit).ranked("conversions")
+    assert [row["channel"] for row in rows] == [*(f"c{n}" for n in range(14)), "c49", "(35 others)"]
+    assert sum(row["conversions"] for row in rows) == 50 * 51 / 2
+    # Only c30 has spend among the others, so only its 20 conversions count for their return.
+    assert (rows[-1]["roas"], rows[-1]["cpa"]) == (40, 1 / 20)
 
 
-def test_folding_keeps_the_totals_and_a_costly_channel(campaigns):
-    board = TopChannels(campaigns.credit.filter(pc.field("model") == "last_touch"))
-    assert [row["channel"] for row in board.rows] == [*(f"c{n}" for n in range(14)), "c499", "(485 others)"]
-    assert sum(row["conversions"] for row in board.rows) == 500 * 501 / 2
-    # Only c300 has spend among the others, so only its 200 conversions count for their return.
-    assert (board.rows[-1]["roas"], board.rows[-1]["cpa"]) == (400, 1 / 200)
+def test_campaigns_share_their_channels_credit_by_their_touches(find):
+    rows = [("a", "01", "Ads", "x", 0), ("a", "02", "Ads", "y", 40), ("b", "01", "Ads", "y", 0)]
+    rows += [("b", "02", "Mail", None, 20), ("c", "01", "Mail", None, 0)]
+    events = pd.DataFrame(rows, columns=["user_id", "timestamp", "channel", "campaign", "revenue"])
+    spend = pd.DataFrame({"channel": "Ads", "campaign": ["x", "idle"], "spend": [4, 9]})
+    results = find(
+        events.assign(timestamp="2026-01-01 10:" + events.timestamp), spend, models="markov,linear"
+    )
+    ads = results.credit.to_pandas().query("model == 'markov' and channel == 'Ads'").revenue.item()
+    campaigns = Content(results.main).campaigns.to_pandas().set_index("campaign")
+    # Linear gives x half of 40, and y the other half and half of 20.
+    assert dict(campaigns.revenue) == pytest.approx({"x": 0.4 * ads, "y": 0.6 * ads, "idle": 0})
+    assert dict(campaigns.spend.dropna()) == {"x": 4, "idle": 9}
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "{}_EMEA_Prospecting_AlwaysOn_Lookalike_AutoBid",
+        "Spring sale | all regions | {} | video | second cut",
+        "retargetingofcartabandonersinallregions{}andalldevicesandbrowsers",
+        "夏のセール広告キャンペーン{}全地域と全デバイス向け",
+    ],
+)
+def test_a_shortened_name_keeps_the_part_that_differs(pattern):
+    whole = [pattern.format(n) for n in range(100, 130)]
+    for number, name in enumerate(whole, 100):
+        short = Names(whole).short(name, 26)
+        assert cell_len(short) <= 26
+        assert str(number) in short
 
 
 def test_journey_tables(of_paths):
-    content = Content(of_paths(PATHS))
+    content = Content(of_paths(PATHS).main)
     assert content.path_lengths.to_pydict() == {
         "touches": ["1", "2", "3", "4"],
         "conversions": [1, 2, 0, 4],
@@ -60,69 +85,70 @@ def test_journey_tables(of_paths):
     }
     roles = content.channel_roles.to_pandas().set_index("channel").filter(like="_conversions")
     assert roles.T.to_dict("list") == {"A": [4, 0, 2, 1], "B": [2, 4, 0, 0], "C": [0, 0, 4, 0]}
-    best = top_paths(content.evidence.paths)
-    assert best["conversions"][0]["runs"] == [("a", 1), ("b", 2), ("c", 1)]
-    assert [(row["revenue"], row["rate"]) for row in best["revenue"]] == [(100, 0.1), (40, 1), (6, 0.5)]
+    assert top_paths(*content.distinct_paths, "conversions")[0]["steps"] == ["a", "b", "b", "c"]
+    best = top_paths(*content.distinct_paths, "revenue")
+    assert [(row["revenue"], row["rate"]) for row in best] == [(100, 0.1), (40, 1), (6, 0.5)]
 
 
 def test_time_to_conversion_counts_from_the_first_touch(of_events):
     rows = [("a", "2026-01-01 10:00", "X", 0), ("a", "2026-01-04 09:00", "Y", 5)]
     rows += [("b", "2026-01-01 10:00", "X", 7), ("c", "2026-01-02 10:00", None, 9)]
-    assert Content(of_events(rows)).times_to_conversion.to_pydict() == {
+    assert Content(of_events(rows).main).times_to_conversion.to_pydict() == {
         "days": ["under 1", "1 to 3"],
         "conversions": [1, 1],
         "revenue": [7, 5],
     }
 
 
-@pytest.mark.parametrize("order", [1, 3])
-def test_the_graph_groups_states_by_their_last_channel(of_paths, order):
-    graph = channel_graph(of_paths(PATHS, order=order).chain, ["a"], most=1)
-    assert (graph.keys, graph.folded) == (["a", OTHER], 2)
-    counts = [[14, 9, 0, 0], [0, 4, 3, 11], [4, 13, 4, 5]]
-    assert graph.chances.tolist() == [[count / sum(row) for count in row] for row in counts]
+def test_the_top_sequences_are_those_of_the_measure(of_paths):
+    results = of_paths([(f"c{n}", 50, 1, 5) for n in range(25)] + [("rich", 1, 975, 5)], order=2)
+    label, (_, effect) = tables(results, "revenue")["sequence-table"].rows[0]
+    assert (label.names[-1].text, effect.text) == ("rich", "97.5%")
 
 
-def test_windows_of_different_lengths_are_compared_per_day(of_events):
-    day = date(2026, 1, 1)
-    rows = [(f"u{n}", f"{day + timedelta(n // 50)} 10:00", "A", 1) for n in range(50 * 6)]
-    rows += [(f"v{n}", "2026-01-06 10:00", "B", 1) for n in range(300)] + [("w", "2026-01-01 10:00", "B", 1)]
-    history = of_events(rows, last="2026-01-02", models="markov").credit
-    analysis = of_events(rows, first="2026-01-03", models="markov")
-    analysis.history = history
-    changes = {row["channel"]: row["conversions"] for row in Content(analysis).trend.comparison["rows"]}
-    assert {name: (it["before"], it["now"], it["is_clear"]) for name, it in changes.items()} == {
-        "A": (pytest.approx(50), pytest.approx(50), False),
-        "B": (pytest.approx(0.5), pytest.approx(75), True),
-    }
-    section = body(analysis).partition('id="change-table"')[2]
-    assert (section.count('class="up"'), section.count('class="down"')) == (4, 0)
+def test_no_column_is_all_zeros_where_it_cannot_apply(of_paths):
+    spend = pd.DataFrame({"channel": ["A"], "spend": [5]})
+    found = tables(of_paths([("A > B", 40, 0, 0), ("B", 30, 0, 0)], spend=spend))
+    headings = {heading for table in found.values() for heading in table.headings}
+    assert "CPA" in headings
+    assert not headings & {"Revenue", "ROAS", "Conversion rate", "Drops out", "Assists", "Outcome, log loss"}
 
 
-def test_a_project_with_no_history_yet(project):
-    new = copy(project)
-    new.history = project.history.slice(0, 0)
-    assert "no change to show yet" in body(new)
+def test_a_report_on_a_project_compares_any_days_with_those_before(project_folder):
+    text = command("report", project_folder, "--from", "2026-01-04", "--to", "2026-01-05").stdout
+    assert "level with 100 in 2026-01-02 to 2026-01-03" in text
+    assert "Radio stopped, and its credit fell by 40 conversions" in text
+    assert "level with" not in command("report", project_folder).stdout
 
 
-def test_excess_credit_is_flagged_in_every_part(overcredited):
-    sections = dict(re.findall(r'<section id="(\w+)">(.*?)</section>', body(overcredited), re.DOTALL))
-    assert [name for name, text in sections.items() if "▲" in text] == ["answer", "channels", "models"]
+def test_a_segment_is_compared_with_itself(project):
+    new = project.main.segments["customer"]["new"]
+    changes = project.compared(new).table.to_pandas().set_index("channel").conversions_change
+    assert dict(changes) == pytest.approx({"Search": 0, "Podcast": 60, "Radio": -60, "Print": -1})
+
+
+def test_excess_credit_is_flagged_wherever_credit_is(overcredited):
+    figures = dict(re.findall(r'<figure id="([\w-]+)">(.*?)</figure>', body(overcredited), re.DOTALL))
+    assert [name for name, text in figures.items() if "▲" in text] == [
+        "credit",
+        "channel-table",
+        "model-table",
+    ]
 
 
 @pytest.mark.parametrize("model", MODELS)
 def test_any_model_can_be_the_only_one(sample, model):
-    settings = sample.settings
+    settings = sample.main.settings
     settings = settings.model_copy(update={"model": settings.model.model_copy(update={"models": (model,)})})
-    text = body(Analysis(sample.evidence, settings))
-    assert "gets the most credit" in text
-    assert ('id="markov"' in text) == model.startswith("markov")
+    found = tables(Results([Analysis(sample.main.evidence, settings)]), "revenue")
+    assert found["channel-table"].headings[1] == "Credited revenue"
+    assert ("transition-table" in found) == model.startswith("markov")
 
 
 @pytest.mark.parametrize("days", [("2026-01-02", "2026-01-03"), ("2026-01-05", "2026-01-05")])
 def test_a_window_with_no_touches(of_events, days):
     rows = [("a", "2026-01-01 10:00", "X", 0), ("b", "2026-01-05 10:00", None, 9)]
-    assert 'class="chart"' not in body(of_events(rows, first=days[0], last=days[1]))
+    assert 'class="bars"' not in body(of_events(rows, first=days[0], last=days[1]))
 
 
 def test_the_page_stays_small_whatever_the_paths_and_names(of_paths):
@@ -130,14 +156,33 @@ def test_the_page_stays_small_whatever_the_paths_and_names(of_paths):
     assert len(render_page(of_paths(rows, order=2, intervals=False)).encode()) < 6_000_000
 
 
+def test_no_view_holds_a_user_id(b2b):
+    html = render_page(b2b)
+    views = [
+        gzip.decompress(b64decode(it)).decode() for it in re.findall(r'data-measure="\w+">([^<]+)', html)
+    ]
+    assert len(views) == 8
+    assert "secret" not in "".join([html, *views])
+
+
+def test_segments_that_do_not_fit_are_counted(b2b, monkeypatch):
+    monkeypatch.setattr(page, "MOST_SEGMENTS", 1)
+    assert re.findall("<option.*>(Large|Small|1 more.*)<", render_page(b2b)) == [
+        "Large",
+        "1 more in segment_credit.csv",
+    ]
+    monkeypatch.setattr(page, "MOST_BYTES", 0)
+    assert "2 more in segment_credit.csv" in render_page(b2b)
+
+
 def test_large_input_has_its_orders_scored_only_on_request(of_paths, monkeypatch):
-    assert 'id="evaluation"' in body(of_paths(PATHS))
+    assert "evaluation" in tables(of_paths(PATHS))
     monkeypatch.setattr("attribution_pipeline.report.content.MOST_TOUCHES_SCORED", 5)
-    assert "<code>--order auto</code>" in body(of_paths(PATHS))
-    assert 'id="evaluation"' in body(of_paths(PATHS, order="auto"))
+    assert "Run with --order auto" in body(of_paths(PATHS))
+    assert "evaluation" in tables(of_paths(PATHS, order="auto"))
 
 
 def test_the_page_names_files_without_their_folders(of_paths):
-    analysis = of_paths(PATHS)
-    analysis.evidence.readings[0].name = "/exports/private/paths.csv"
-    assert re.findall(r"Read (\S*paths\.csv)", body(analysis)) == ["paths.csv"]
+    results = of_paths(PATHS)
+    results.main.evidence.readings[0].name = "/exports/private/paths.csv"
+    assert re.findall(r"Read (\S*paths\.csv)", body(results)) == ["paths.csv"]

@@ -24,7 +24,20 @@ def test_the_files_hold_the_credit_table(project, tmp_path):
     for table in written:
         table.columns = table.columns.str.lower().str.replace(" ", "_")
         pd.testing.assert_frame_equal(table[expected.columns], expected, check_dtype=False, rtol=1e-12)
-    assert pd.read_csv(tmp_path / "new/history.csv").window_end.nunique() == 3
+    assert pd.read_csv(tmp_path / "new/history.csv").window_end.nunique() == 4
+    changes = pd.read_csv(tmp_path / "new/comparison.csv").set_index("channel").conversions_change
+    assert dict(changes) == pytest.approx({"Search": 0, "Podcast": 60, "Radio": -60, "Print": -1})
+
+
+def test_the_files_hold_every_goal_and_segment(b2b, deals, tmp_path):
+    write_report(b2b, tmp_path, ledger=True)
+    expected = dict(deals.event.value_counts().drop("visit"))
+    for name in ("credit", "segment_credit", "daily_credit", "conversion_credit", "paths", "path_lengths"):
+        table = pd.read_csv(tmp_path / f"{name}.csv")
+        table = table[table.model == "linear"] if "model" in table else table
+        assert dict(table.groupby("goal").conversions.sum()) == pytest.approx(expected), name
+    channels = pd.read_excel(tmp_path / "report.xlsx", "Channels", engine="openpyxl")
+    assert dict(channels.groupby("Goal").Conversions.sum()) == pytest.approx(expected)
 
 
 def test_names_stay_text(awkward, awkward_names, tmp_path):
@@ -81,10 +94,10 @@ def test_a_failure_leaves_the_earlier_report_whole(overcredited, awkward, tmp_pa
     assert contents(tmp_path) == before
 
 
-def test_a_cut_sheet_says_so(campaigns, tmp_path, monkeypatch):
+def test_a_cut_sheet_says_so(of_paths, tmp_path, monkeypatch):
     monkeypatch.setattr(workbook, "MOST_ROWS", 20)
-    write_report(campaigns, tmp_path)
+    write_report(of_paths([(f"c{n // 10} > d{n % 10}", 1, 1, 1) for n in range(50)]), tmp_path)
     book = openpyxl.load_workbook(tmp_path / "report.xlsx")
-    said = "Paths holds the first 20 of 500 rows. paths.csv has them all."
+    said = "Paths holds the first 20 of 50 rows. paths.csv has them all."
     assert said in [cell.value for cell in book["Summary"]["A"]]
-    assert (book["Paths"].max_row, len(pd.read_csv(tmp_path / "paths.csv"))) == (21, 500)
+    assert (book["Paths"].max_row, len(pd.read_csv(tmp_path / "paths.csv"))) == (21, 50)

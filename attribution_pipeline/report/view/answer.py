@@ -72,7 +72,10 @@ def _what_to_do(credit: TopChannels, plan: pa.Table | None, measure: str) -> Rec
         "add incremental to the models" if credit.total("spend") else "add each channel's spend with --spend"
     )
     to_do = ["Do not move budget on credit alone.", f"For a plan and a test to run, {remedy}."]
-    how_sure = ["The logs show which channels were on the way to a conversion. Only a test shows the cause."]
+    how_sure = [
+        "Only a lift test shows what a channel causes.",
+        "The logs show only which channels were on the way.",
+    ]
     if doubted := _most_doubted(credit):
         name, unit = credit.names.in_sentence(doubted[0]["channel"]), unit_of(measure)
         to_do.insert(0, f"Test {name} first: keep it from a random group of people.")

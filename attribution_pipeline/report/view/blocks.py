@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import ClassVar, NamedTuple, Self
 
 from attribution_pipeline.report.top_channels import ON_A_SCREEN, Record
-from attribution_pipeline.report.wording import amount
+from attribution_pipeline.report.wording import amount, percent
 
 PINNED, CHILD = "pinned", "child"
 """A pinned row is no single channel, and stays last. A child belongs to the row above it."""
@@ -97,7 +97,14 @@ class Table:
     def widths(self) -> list[int]:
         """The letters that each column cannot wrap, from which its type is sized to fit paper and phones."""
         return [
-            max(map(len, " ".join([heading, *(row.cells[place].text for row in self.rows)]).split()))
+            max(
+                map(
+                    len,
+                    " ".join(
+                        [heading, *(text for row in self.rows for text in row.cells[place][:2])]
+                    ).split(),
+                )
+            )
             for place, heading in enumerate(self.headings[1:])
         ]
 
@@ -134,8 +141,14 @@ class Node(NamedTuple):
     starts: float
     converts: float
     drops: float
-    onward: tuple[int, float] | None
-    """The place of the likeliest next node, and its chance."""
+    onward: dict[int, float]
+    """The chance of each arrow, by the place of the node that it leads to."""
+
+    @property
+    def figures(self) -> list[str]:
+        chances = [("starts", self.starts), ("converts", self.converts), ("drops out", self.drops)]
+        chances += [("arrow", chance) for chance in self.onward.values()]
+        return [f"{what} {percent(chance)}" for what, chance in chances if chance]
 
 
 @dataclass(frozen=True)

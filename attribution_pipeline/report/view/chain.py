@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from attribution_pipeline.analysis.stages import Analysis
-from attribution_pipeline.core.arrays import Floats, ratio, sum_by
+from attribution_pipeline.core.arrays import Bools, Floats, Ints, ratio, sum_by
 from attribution_pipeline.core.names import CONVERSION, START
 from attribution_pipeline.markov.removal import strongest_states
 from attribution_pipeline.report.content import Content
@@ -31,7 +31,7 @@ from attribution_pipeline.report.wording import amount, counted, percent
 
 MOST_STATES = 500
 _NODES, _NEXT_CHANNELS, _BARS = 8, 8, 10
-_IN_A_HEADING, _IN_A_NODE = 24, 44
+_IN_A_HEADING, _IN_A_NODE = 26, 44
 _EFFECTS = {"conversions": "removal_effect", "revenue": "revenue_removal_effect"}
 
 
@@ -65,7 +65,7 @@ class States:
     def _label(self, state: int, room: int = 120) -> Label:
         keys = self._keys(state)
         steps = [(self._analysis.spelling(key), key) for key in keys]
-        names = self._labels.path(steps, max(room // max(len({*keys}), 1), 16)).names
+        names = self._labels.path(steps, max(room // max(len({*keys}), 1), _IN_A_HEADING)).names
         return Label([*[Name(START)] * (len(keys) < self.chain.order), *names])
 
     def _chance(self, counts: Floats, state: int) -> float:
@@ -77,17 +77,18 @@ class States:
         moves = sparse.csr_array((chain.moves, (chain.source, chain.target)), (size, size))
         chances = ratio(moves[[0, *drawn]][:, drawn].toarray(), chain.visits[[0, *drawn], None])
         np.fill_diagonal(chances[1:], 0)
+        lengths = chain.states.lengths[drawn]
         nodes = [
             Node(
                 self._label(state, _IN_A_NODE),
                 float(chances[0, place]),
                 self._chance(chain.conversions, state),
                 self._chance(chain.non_conversions, state),
-                (int(onward.argmax()), float(onward.max())) if onward.any() else None,
+                {int(it): float(onward[it]) for it in _arrows(onward, lengths > lengths[place])},
             )
             for place, (state, onward) in enumerate(zip(drawn, chances[1:], strict=True))
         ]
-        hint = "Thicker is likelier. A curved arrow leads to the likeliest other state that is drawn."
+        hint = "Thicker is likelier. Curved arrows show the likeliest ways on among these states."
         some = f", {len(drawn)} busy states of {size - 1:,}" * (len(drawn) < size - 1)
         return Graph("graph", f"From start to finish{some}", nodes, hint)
 
@@ -154,6 +155,12 @@ class States:
         return Table.of(
             "sequence-table", rows, named, columns, title=f"Sequences that matter most to {measure}"
         )
+
+
+def _arrows(chances: Floats, is_longer: Bools) -> Ints:
+    """Every move to a longer state, which has no other way in, or else the likeliest move."""
+    chosen = is_longer if chances[is_longer].any() else np.arange(len(chances)) == chances.argmax()
+    return np.flatnonzero(chosen & (chances > 0))
 
 
 def _effects(content: Content, labels: Labels, measure: str) -> Bars:

@@ -35,8 +35,10 @@ def channels_section(content: Content, labels: Labels, measure: str) -> Section:
     lede = meaning_of_credit(credit.headline)
     if credit.headline not in (TIME_TO_EVENT, INCREMENTAL):
         lede += " A channel that reaches many people gets much of it, even if it changes nobody's mind."
-    blocks = [[credit_bars(credit, labels, measure)], [_table(content, labels, measure)]]
-    return Section("channels", "Channels", "Credit by channel", lede, blocks)  # type: ignore[arg-type]
+    chart = [[credit_bars(credit, labels, measure)]] if content.converts else []
+    return Section(
+        "channels", "Channels", "Credit by channel", lede, [*chart, [_table(content, labels, measure)]]
+    )
 
 
 def credit_bars(credit: TopChannels, labels: Labels, measure: str) -> Bars:

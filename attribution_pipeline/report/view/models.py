@@ -4,7 +4,7 @@ from functools import partial
 
 from attribution_pipeline.core.names import BASELINE
 from attribution_pipeline.report.top_channels import Record, TopChannels, is_channel
-from attribution_pipeline.report.view.blocks import Cell, Points, Section, Table, figure, shade
+from attribution_pipeline.report.view.blocks import Block, Cell, Points, Section, Table, figure, shade
 from attribution_pipeline.report.view.labels import Labels
 from attribution_pipeline.report.wording import MODELS, label, percent, signed
 
@@ -14,11 +14,11 @@ def models_section(credit: TopChannels, labels: Labels, measure: str) -> Section
     meanings = [(f"{label(model)}.", MODELS[model][1]) for model in credit.models]
     if any(BASELINE in credit.of(model) for model in credit.models):
         meanings.append((f"{BASELINE}.", "All that the estimate gives to no channel of its own."))
-    blocks = [
+    blocks: list[list[Block]] = [
         [models_table(credit, labels, measure, credit.headline != "last_touch")],
         [Points("glossary", "", meanings)],
     ]
-    return Section("models", "Models", "All models side by side", lede, blocks)  # type: ignore[arg-type]
+    return Section("models", "Models", "All models side by side", lede, blocks)
 
 
 def models_table(
