@@ -90,7 +90,7 @@ def amplitude(written, **more):
 @pytest.mark.parametrize("written", [json.dumps, repr])
 @pytest.mark.parametrize("kind", ["frame", "csv", "parquet"])
 def test_a_json_cell_gives_its_keys_as_columns(tmp_path, written, kind):
-    data = amplitude(written)
+    data = amplitude(written, user_properties=written({"utm_source": "first", "utm_medium": "email"}))
     if kind != "frame":
         getattr(data, f"to_{kind}")(data := tmp_path / f"log.{kind}", index=False)
     result = attribute(data, segments="plan")
@@ -102,9 +102,10 @@ def test_any_json_column_serves_a_setting_that_names_its_key():
     assert credit_of(attribute(log, settings={"columns.channel": "extra.it's"})) == {"Radio": 1}
 
 
-def test_a_broken_json_cell_is_an_unreadable_row(tmp_path):
+@pytest.mark.parametrize("cell", ['{"utm_source": "goo', "utm_source=google"])
+def test_a_broken_json_cell_is_an_unreadable_row(tmp_path, cell):
     log = amplitude(json.dumps)
-    log.loc[3, "event_properties"] = '{"utm_source": "goo'
+    log.loc[3, "event_properties"] = cell
     log.to_csv(path := tmp_path / "log.csv", index=False)
     with pytest.raises(InputError, match="line 5: the row has broken JSON in the column event_properties"):
         attribute(path)
