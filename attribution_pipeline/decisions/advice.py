@@ -16,7 +16,7 @@ class Recommendation(NamedTuple):
     to_do: list[str]
     how_sure: list[str]
     details: list[str]
-    """What the test would cost and show, and which spend could not be judged."""
+    """The gain in revenue, what the test would cost and show, and which spend could not be judged."""
 
 
 def advice(plan: pa.Table) -> list[str]:
@@ -39,7 +39,7 @@ def recommendation(
     return Recommendation(
         [*_actions(rows, moved, test)],
         [*_gain(moved, measure), *_evidence(moved, test or ranked[0], measure)],
-        [*_on_testing(ranked, test), *_unknowns(rows)],
+        [*_revenue(moved, measure), *_on_testing(ranked, test), *_unknowns(rows)],
     )
 
 
@@ -97,6 +97,11 @@ def _gain(moved: list[_Row], measure: str) -> Iterator[str]:
         verdict = "a clear gain" if low > 0 else "a clear loss" if high < 0 else "so a gain is not certain"
         figure = with_interval(moved[0], change, "+", unit_of(measure))
         yield f"Over as many days, the moves should bring {figure}, {verdict}."
+
+
+def _revenue(moved: list[_Row], measure: str) -> Iterator[str]:
+    if measure != "revenue" and any(row["incremental_revenue_high"] for row in moved):
+        yield f"In revenue, the moves should bring {with_interval(moved[0], 'plan_revenue_change', '+')}."
 
 
 def _evidence(moved: list[_Row], least_sure: _Row, measure: str) -> Iterator[str]:
