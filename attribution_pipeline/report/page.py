@@ -1,6 +1,7 @@
 """The report as one HTML page that needs no network.
 
-The first view is written out. The others are packed, and the page unpacks one when its switch is used.
+The first view is written out, or only its answer if the page would grow too large. The others are packed,
+and the page unpacks one when its switch is used.
 """
 
 import gzip
@@ -28,8 +29,9 @@ def render_page(results: Results) -> str:
 def page_of(report: Report) -> str:
     goals = {key: html for analysis in report.goals for key, html in _views(report, analysis).items()}
     first = next(iter(goals))
-    opening = goals.pop(first)
-    packed = {first: ""} | {key: _packed(html) for key, html in goals.items()}
+    opening, packed = goals[first], {key: "" if key == first else _packed(html) for key, html in goals.items()}
+    if len(opening.encode()) + sum(map(len, packed.values())) > MOST_BYTES:
+        opening, packed[first] = opening.partition("</section>")[0] + "</section>", _packed(opening)
     segments, shown = _largest_first(report), dict[str, dict[str, str]]()
     size = len(opening.encode()) + sum(map(len, packed.values()))
     for analysis in segments:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from copy import copy
 from functools import cache
 
 import pytest
@@ -149,6 +150,13 @@ def test_any_of_2000_campaigns_can_be_found_and_the_page_is_under_6_mb(visit, fi
     shortened = page.all("#credit bdi", "[it.innerText, it.title]")
     assert len(shortened) == 10
     assert all("…" in short and whole.split("_")[4] in short for short, whole in shortened)
+
+
+def test_a_page_over_its_budget_is_packed_whole_and_shows_the_same(visit, b2b, monkeypatch):
+    expected = visit(b2b).all("section")
+    monkeypatch.setattr("attribution_pipeline.report.page.MOST_BYTES", 0)
+    assert "<table" not in render_page(b2b).partition("</main>")[0]
+    assert visit(copy(b2b)).all("section") == expected
 
 
 def test_paper_holds_every_column_under_its_heading(visit, campaigns):

@@ -18,7 +18,7 @@ function chosenView() {
 }
 
 async function unpacked(view) {
-  if (view === openingView) return openingHtml;
+  if (!view.textContent) return openingHtml;
   const bytes = Uint8Array.from(atob(view.textContent), (letter) => letter.charCodeAt(0));
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).text();
 }
@@ -30,8 +30,8 @@ async function showChosenView() {
   if (view !== chosenView()) return;
   const reading = shownView && [...main.children].find((section) => section.getBoundingClientRect().bottom > 120);
   const top = reading?.getBoundingClientRect().top;
-  if (view !== (shownView ?? openingView)) main.innerHTML = html;
   if (view !== shownView) {
+    if (shownView || view.textContent) main.innerHTML = html;
     main.querySelectorAll("figure:has(table)").forEach((figure) => enliven(figure, view.dataset.measure));
     main.querySelectorAll(".legend button").forEach(togglesItsSeries);
     main.querySelectorAll(".slider input").forEach(picksTheWindow);

@@ -66,7 +66,7 @@ def _what_to_do(credit: TopChannels, plan: pa.Table | None, measure: str) -> Rec
             ["With no conversions, no channel can be judged."],
             [],
         )
-    if plan is not None and len(plan):
+    if plan and INCREMENTAL in credit.models:
         return worded_plan(plan, measure)
     remedy = (
         "add incremental to the models" if credit.total("spend") else "add each channel's spend with --spend"
