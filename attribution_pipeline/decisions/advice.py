@@ -96,7 +96,7 @@ def _gain(moved: list[_Row], measure: str) -> Iterator[str]:
         low, high = moved[0][f"{change}_low"], moved[0][f"{change}_high"]
         verdict = "a clear gain" if low > 0 else "a clear loss" if high < 0 else "so a gain is not certain"
         figure = with_interval(moved[0], change, "+", unit_of(measure))
-        yield f"Over as many days, the moves should bring {figure}, {verdict}."
+        yield f"In a period like this, the moves should bring {figure}, {verdict}."
 
 
 def _revenue(moved: list[_Row], measure: str) -> Iterator[str]:

@@ -29,7 +29,10 @@ def render_page(results: Results) -> str:
 def page_of(report: Report) -> str:
     goals = {key: html for analysis in report.goals for key, html in _views(report, analysis).items()}
     first = next(iter(goals))
-    opening, packed = goals[first], {key: "" if key == first else _packed(html) for key, html in goals.items()}
+    opening, packed = (
+        goals[first],
+        {key: "" if key == first else _packed(html) for key, html in goals.items()},
+    )
     if len(opening.encode()) + sum(map(len, packed.values())) > MOST_BYTES:
         opening, packed[first] = opening.partition("</section>")[0] + "</section>", _packed(opening)
     segments, shown = _largest_first(report), dict[str, dict[str, str]]()

@@ -79,6 +79,9 @@ def test_the_figures_and_the_bars_are_the_credit_table_in_either_measure(visit, 
             ends = column(page, "channel-table", heading)["Display"][1].split(" to ")
             expected = credit.loc[model, "Display"][[f"{measure}_low", f"{measure}_high"]]
             assert [*map(number, ends)] == pytest.approx([*expected], abs=0.5)
+        heading, ratio = {"conversions": ("CPA", "cpa"), "revenue": ("ROAS", "roas")}[measure]
+        returns = dict(credit[ratio]["incremental"].dropna())
+        assert figures(page, "plan-table", f"Incremental {heading}") == pytest.approx(returns, abs=0.006)
         drawn, widths = page.all("#credit .name"), page.all("#credit .bar", "it.offsetWidth")
         assert [it / widths[0] for it in widths] == pytest.approx(
             [*markov[measure][drawn] / markov[measure].max()], abs=0.01

@@ -147,7 +147,7 @@ class Node(NamedTuple):
     @property
     def figures(self) -> list[str]:
         chances = [("starts", self.starts), ("converts", self.converts), ("drops out", self.drops)]
-        chances += [("arrow", chance) for chance in self.onward.values()]
+        chances += [(f"to no. {place + 1}:", chance) for place, chance in self.onward.items()]
         return [f"{what} {percent(chance)}" for what, chance in chances if chance]
 
 

@@ -88,7 +88,7 @@ class States:
             )
             for place, (state, onward) in enumerate(zip(drawn, chances[1:], strict=True))
         ]
-        hint = "Thicker is likelier. Curved arrows show the likeliest ways on among these states."
+        hint = "Thicker is likelier. Curved arrows show the likeliest moves among these numbered states."
         some = f", {len(drawn)} busy states of {size - 1:,}" * (len(drawn) < size - 1)
         return Graph("graph", f"From start to finish{some}", nodes, hint)
 

@@ -7,7 +7,7 @@ from attribution_pipeline.report.top_channels import Record, TopChannels, is_cha
 from attribution_pipeline.report.view.answer import worded_plan
 from attribution_pipeline.report.view.blocks import Bar, Bars, Cell, Points, Section, Table, bounds, figure
 from attribution_pipeline.report.view.labels import Labels
-from attribution_pipeline.report.wording import percent
+from attribution_pipeline.report.wording import percent, rate
 from attribution_pipeline.settings.sections import INCREMENTAL
 
 _MOST_BARS = 8
@@ -16,15 +16,23 @@ _MOST_BARS = 8
 def plan_section(plan: pa.Table, labels: Labels, measure: str) -> Section:
     lede = "The plan rests on what would be lost without each paid channel, by the logs and any lift tests."
     details = Points("plan-details", "", [("", it) for it in worded_plan(plan, measure).details])
-    return Section("plan", "Plan", "Budget plan", lede, [[plan_table(plan, labels, measure)], [details]])
+    return Section(
+        "plan",
+        "Plan",
+        "Budget plan",
+        lede,
+        [[plan_table(plan, labels, measure, with_returns=True)], [details]],
+    )
 
 
-def plan_table(plan: pa.Table, labels: Labels, measure: str) -> Table:
+def plan_table(plan: pa.Table, labels: Labels, measure: str, with_returns: bool = False) -> Table:
+    heading, cell = ("Incremental ROAS", _roas) if measure == "revenue" else ("Incremental CPA", _cpa)
     columns = {
         "Spend": lambda row: figure(row, "spend"),
         "Proposed": lambda row: figure(row, "proposed_spend"),
         "Change": _change,
         f"Incremental {measure}": lambda row: figure(row, f"incremental_{measure}"),
+        heading: lambda row: cell(row) if with_returns else Cell(),
         "Rests on": lambda row: Cell("A test" if row["evidence"] == TEST else "Logs"),
         "Test rank": lambda row: Cell(str(row["test_rank"])),
     }
@@ -52,6 +60,19 @@ def incremental_bars(credit: TopChannels, labels: Labels, measure: str) -> Bars 
     hint = "What would be lost without the channel. The line is its 95% interval, which a lift test narrows."
     top = f", top {len(bars)}" * (len(rows) > len(bars))
     return Bars("incremental", f"{measure.capitalize()} that each paid channel adds{top}", bars, hint)
+
+
+def _roas(row: Record) -> Cell:
+    returns = {f"roas{it}": row[f"incremental_revenue{it}"] / row["spend"] for it in ("", "_low", "_high")}
+    return figure(returns, "roas", rate)
+
+
+def _cpa(row: Record) -> Cell:
+    middle, fewest, most = (row[f"incremental_conversions{it}"] for it in ("", "_low", "_high"))
+    if not middle:
+        return Cell()
+    dearest = f"to {rate(row['spend'] / fewest)}" if fewest else "or more"
+    return Cell(rate(row["spend"] / middle), f"{rate(row['spend'] / most)} {dearest}")
 
 
 def _change(row: Record) -> Cell:
