@@ -132,7 +132,8 @@ def _on_odd_files(readings: Sequence[Reading], settings: Settings) -> Iterator[s
             f"Unlike the other logs, these have no column that marks conversions: {_listed(bare)}. "
             "If they hold orders, add that column."
         )
-    orders = [it for it in readings if it.has_conversions]
+    # With goals, it is usual that only some of them have a value.
+    orders = [it for it in readings if it.has_conversions and not settings.goals]
     if any("revenue" in it.roles for it in orders) and (
         bare := [it.name for it in orders if "revenue" not in it.roles]
     ):

@@ -92,6 +92,12 @@ def test_days_that_cannot_be_compared_get_a_remedy(options, remedy):
         attribute(**{"data": log({"a": (1, 1)}, {"a": (1, 1)}), "models": "linear"} | options)
 
 
+def test_channels_that_move_together_are_counted_and_a_launch_is_named():
+    events = log(dict.fromkeys("abc", (100, 1)), dict.fromkeys("abcd", (300, 1)))
+    text = repr(attribute(events, models="markov", start=DAYS[1], compare="previous"))
+    assert "Credit rose beyond chance for 3 of 4 channels.\n  d is new" in text
+
+
 def test_the_command_prints_the_comparison(tmp_path):
     log({"a": (100, 1)}, {"a": (300, 1)}).to_csv(file := tmp_path / "log.csv", index=False)
     arguments = ("report", file, "--from", DAYS[1], "--compare", f"{DAYS[0]}..{DAYS[0]}")

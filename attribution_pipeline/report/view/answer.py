@@ -11,7 +11,7 @@ from attribution_pipeline.core.text import listed
 from attribution_pipeline.decisions.advice import Recommendation, recommendation, unit_of, with_interval
 from attribution_pipeline.models.timing.verdict import LESS
 from attribution_pipeline.report.names import Names
-from attribution_pipeline.report.top_channels import Record, TopChannels
+from attribution_pipeline.report.top_channels import NO_CHANNEL, Record, TopChannels
 from attribution_pipeline.report.view.changes import main_cause, real_changes
 from attribution_pipeline.report.wording import amount, counted, meaning_of_credit, percent
 from attribution_pipeline.settings.sections import INCREMENTAL, TIME_TO_EVENT
@@ -134,26 +134,38 @@ def _since(credit: TopChannels, comparison: Comparison, measure: str) -> Iterato
     elif not (rows := real_changes(comparison, measure)):
         yield "No channel moved beyond chance."
     else:
-        # A launch or a stop is news whatever its size.
-        rows.sort(key=lambda row: row[f"{measure}_movement"] not in (NEW, STOPPED))
-        names = Names(comparison.table["channel"].to_pylist())
-        most = _MOST_NAMED + (len(rows) == _MOST_NAMED + 1)
-        for row in rows[:most]:
-            yield _change(row, names.in_sentence(row["channel"]), measure)
-        more = f", as are {len(rows) - most:,} more" * (len(rows) > most)
-        these = "These changes are" if rows[1:] else "That is"
-        yield f"{these} beyond chance{more}. {meaning_of_credit(credit.headline)}"
+        yield from _changes(rows, comparison, measure)
+        yield meaning_of_credit(credit.headline)
         yield from filter(None, [comparison.distortion])
 
 
-def _change(row: Record, name: str, measure: str) -> str:
-    change, low, high = (row[f"{measure}_change{side}"] for side in ("", "_low", "_high"))
-    size = dict(
-        zip(("size", "size_low", "size_high"), (abs(change), *sorted(map(abs, (low, high)))), strict=True)
-    )
-    movement, cause = row[f"{measure}_movement"], main_cause(row, measure)
-    reason = f", mostly from {cause}" if cause and movement in (ROSE, FELL) else ""
-    return f"{name}{_VERBS[movement]} {with_interval(size, 'size', unit=unit_of(measure))}{reason}."
+def _changes(rows: list[Record], comparison: Comparison, measure: str) -> Iterator[str]:
+    """`rows` are the changes beyond chance, the largest first."""
+    movement, every = f"{measure}_movement", comparison.table["channel"].to_pylist()
+    channels = sum(name not in NO_CHANNEL for name in every)
+    # Where most channels move together, naming the largest would only praise them for their size.
+    for way in (ROSE, FELL):
+        if len(together := [row for row in rows if row[movement] == way]) > max(channels / 2, 2):
+            rows = [row for row in rows if row[movement] != way]
+            whom = f"{len(together):,} of {channels:,} channels"
+            yield f"Credit {way} beyond chance for {whom}{_reason(together, measure)}."
+    # A launch or a stop is news whatever its size.
+    rows = sorted(rows, key=lambda row: row[movement] not in (NEW, STOPPED))
+    most = _MOST_NAMED + (len(rows) == _MOST_NAMED + 1)
+    for row in rows[:most]:
+        change, *ends = (abs(row[f"{measure}_change{side}"]) for side in ("", "_low", "_high"))
+        size = with_interval(
+            {"it": change, "it_low": min(ends), "it_high": max(ends)}, "it", unit=unit_of(measure)
+        )
+        reason = _reason([row], measure) * (row[movement] in (ROSE, FELL))
+        yield f"{Names(every).in_sentence(row['channel'])}{_VERBS[row[movement]]} {size}{reason}."
+    if rows:
+        more = f", as are {len(rows) - most:,} more" * (len(rows) > most)
+        yield f"{'These changes are' if rows[1:] else 'That is'} beyond chance{more}."
+
+
+def _reason(rows: list[Record], measure: str) -> str:
+    return f", mostly from {cause}" if (cause := main_cause(rows, measure)) else ""
 
 
 def _most_doubted(credit: TopChannels) -> tuple[Record, Record] | None:

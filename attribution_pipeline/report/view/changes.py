@@ -1,5 +1,7 @@
 """What changed since an earlier window."""
 
+from collections import Counter
+
 from attribution_pipeline.analysis.comparison import CHANCE, Comparison
 from attribution_pipeline.report.top_channels import Record, is_channel
 from attribution_pipeline.report.view.blocks import Cell, Section, Table, figure
@@ -70,17 +72,17 @@ def real_changes(comparison: Comparison, measure: str) -> list[Record]:
     return [row for row in rows if is_channel(row) and row[f"{measure}_movement"] not in (None, CHANCE)]
 
 
-def main_cause(row: Record, measure: str) -> str | None:
-    """The part that did most in the change's direction."""
-    parts = _parts(row, measure)
+def main_cause(rows: list[Record], measure: str) -> str | None:
+    """The part that did most in the direction in which these channels moved."""
+    parts = Counter[str]()
+    for row in rows:
+        parts.update(_parts(row, measure))
     if len(parts) < 2:
         return None
-    cause = max(parts, key=lambda part: parts[part] * row[f"{measure}_change"])
-    return (
-        "conversions per unit of spend"
-        if cause == "conversions" and "spend" in parts
-        else cause.replace("_", " ")
-    )
+    cause = max(parts, key=lambda part: parts[part] * rows[0][f"{measure}_change"])
+    if cause == "conversions" and "spend" in parts:
+        return "conversions that spend does not explain"
+    return cause.replace("_", " ")
 
 
 def _parts(row: Record, measure: str) -> dict[str, float]:

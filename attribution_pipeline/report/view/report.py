@@ -87,7 +87,7 @@ class Report:
         notes = [
             analysis.segment_caution,
             _NEW_CUSTOMERS * content.evidence.spend.is_shared,
-            *self.results.notes,
+            *self.results.only(analysis.goal).notes,
         ]
         return View(
             " · ".join(filter(None, [days, title_of(analysis)])),
