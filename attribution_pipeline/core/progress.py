@@ -1,19 +1,21 @@
 """Progress on stderr, for a person who is watching."""
 
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
 T = TypeVar("T")
 
 
-def track(items: Collection[T], description: str) -> Iterator[T]:
-    if len(items) < 2 or not sys.stderr.isatty():
+def track(items: Iterable[T], description: str, count: int) -> Iterator[T]:
+    if count < 2 or not sys.stderr.isatty():
         return iter(items)
     from rich import console, progress
 
-    return iter(progress.track(items, description, console=console.Console(stderr=True), transient=True))
+    return iter(
+        progress.track(items, description, count, console=console.Console(stderr=True), transient=True)
+    )
 
 
 @contextmanager

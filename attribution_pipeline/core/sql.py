@@ -2,17 +2,19 @@
 
 import atexit
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
 
 from attribution_pipeline.core.scratch import private_folder
+from attribution_pipeline.core.threads import begun_in_threads
 
+T = TypeVar("T")
 Database = duckdb.DuckDBPyConnection
 OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False}
 
@@ -34,9 +36,24 @@ def connect(
 @contextmanager
 def scratch_database() -> Iterator[Database]:
     """A connection for steps that have no database of their own. Opening one takes longer than they do."""
-    with _shared(os.getpid()).cursor() as db:
-        db.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+    with cursor_of(_shared(os.getpid())) as db:
         yield db
+
+
+def cursor_of(db: Database) -> Database:
+    """Another connection to the same tables, for another thread."""
+    return db.cursor().execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+
+
+def side_by_side(db: Database, tasks: Sequence[Callable[[Database], T]]) -> Iterator[Callable[[], T]]:
+    """Begins a few tasks at a time. DuckDB gives a small file only one thread."""
+
+    def run(task: Callable[[Database], T]) -> T:
+        with cursor_of(db) as own:
+            return task(own)
+
+    # A lone task may be a long one, and only the main thread's queries stop at Ctrl-C.
+    return begun_in_threads(run, tasks, threads_of(db)) if tasks[1:] else (partial(it, db) for it in tasks)
 
 
 @cache

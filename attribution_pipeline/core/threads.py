@@ -12,12 +12,17 @@ _MOST_THREADS = 8
 
 def in_threads(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
     """Like `map`. Unlike an executor's, it holds only a few items at once, however many there are."""
+    return (result() for result in begun_in_threads(work, items, threads))
+
+
+def begun_in_threads(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[Callable[[], R]]:
+    """For each item, what waits for its result or raises its error."""
     threads = min(threads, _MOST_THREADS)
     running: deque[Future[R]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         for item in items:
             running.append(pool.submit(work, item))
             if len(running) > threads:
-                yield running.popleft().result()
+                yield running.popleft().result
         while running:
-            yield running.popleft().result()
+            yield running.popleft().result

@@ -95,6 +95,9 @@ def _gain(moved: list[_Row], measure: str) -> Iterator[str]:
         change = f"plan_{measure}_change"
         low, high = moved[0][f"{change}_low"], moved[0][f"{change}_high"]
         verdict = "a clear gain" if low > 0 else "a clear loss" if high < 0 else "so a gain is not certain"
+        # The interval takes channels to err independently, and logs flatter whole kinds of them alike.
+        if low > 0 and all(row["evidence"] == LOGS for row in moved):
+            verdict = "a likely gain"
         figure = with_interval(moved[0], change, "+", unit_of(measure))
         yield f"In a period like this, the moves should bring {figure}, {verdict}."
 

@@ -1,18 +1,19 @@
 """Event files, read into a database or into Parquet, and what each holds by day."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Self
+from uuid import uuid4
 
 from attribution_pipeline import sources
 from attribution_pipeline.core.days import local_day
 from attribution_pipeline.core.errors import InputError, each_despite_problems
 from attribution_pipeline.core.progress import track
-from attribution_pipeline.core.sql import Database, literal, statement
+from attribution_pipeline.core.sql import Database, literal, side_by_side, statement
 from attribution_pipeline.core.window import Window
 from attribution_pipeline.events.log import Log, Traits, event_columns, with_all_columns
 from attribution_pipeline.events.recency import Export
@@ -22,6 +23,10 @@ from attribution_pipeline.sources.finding import SourceData
 from attribution_pipeline.sources.tables import EVENT_COLUMNS, NOT_WON, REFUND, Reading, is_sale
 
 LOG_ROLES: tuple[Role, ...] = ("events", "conversions")
+_FEW_ROWS, _MOST_TABLES = 20_000, 400
+_COMPACT = (
+    "FORMAT parquet, PARQUET_VERSION v2, COMPRESSION zstd, COMPRESSION_LEVEL 1, WRITE_BLOOM_FILTER false"
+)
 
 
 @dataclass(frozen=True)
@@ -98,36 +103,44 @@ class DataDays(NamedTuple):
 
 def load_log(db: Database, inputs: Sequence[LogInput], settings: Settings) -> tuple[Log, list[LogFile]]:
     """Into the database, which spills to disk what does not fit."""
-    if len(inputs) == 1:
-        rows, file = _read(db, inputs[0], settings, with_digests=False)
-        return Log(f"(SELECT *, 0 AS file FROM {rows})", Traits.of([file.reading])), [file]
-    present = set[str]()
+    tables = [f"file_{number}" for number in range(len(inputs))]
+    tasks = [partial(_read, item, settings, table, False) for item, table in zip(inputs, tables, strict=True)]
+    parts, present, before = list[str](), set[str](), 0
 
-    def append(number: int, item: LogInput) -> LogFile:
-        rows, file = _read(db, item, settings, with_digests=False)
+    def add(number: int, read: Callable[[], tuple[str, LogFile]]) -> LogFile:
+        nonlocal before
+        rows, file = read()
+        part = f"SELECT * REPLACE (position + {before} AS position), {number} AS file FROM {rows}"
+        before += file.reading.rows_read + file.reading.rows_made
+        # Copying a large file takes as long as reading it, and planning a query over many small ones longer.
+        if len(inputs) == 1 or (file.reading.rows_read > _FEW_ROWS and len(parts) < _MOST_TABLES):
+            parts.append(part)
+            return file
+        if not present:
+            db.execute("CREATE TABLE small_files (file INTEGER, position UINTEGER)")
+            parts.append("FROM small_files")
         for name in event_columns(file.reading).keys() - present:
-            db.execute(f"ALTER TABLE log ADD {name} {EVENT_COLUMNS[name][0]}")
+            db.execute(f"ALTER TABLE small_files ADD {name} {EVENT_COLUMNS[name][0]}")
             present.add(name)
-        db.execute(f"INSERT INTO log BY NAME SELECT * EXCLUDE position, {number} AS file FROM {rows}")
-        db.execute("DROP TABLE file")
+        db.execute(f"INSERT INTO small_files BY NAME {part}; DROP TABLE {tables[number]}")
         return file
 
-    db.execute("CREATE TABLE log (file INTEGER)")
-    files = each_despite_problems(partial(append, *it) for it in enumerate(track(inputs, "Reading")))
-    return Log(
-        "(SELECT *, rowid::UINTEGER AS position FROM log)", Traits.of(it.reading for it in files)
-    ), files
+    begun = track(side_by_side(db, tasks), "Reading", len(tasks))
+    files = each_despite_problems(partial(add, *it) for it in enumerate(begun))
+    return Log(f"({' UNION ALL BY NAME '.join(parts)})", Traits.of(it.reading for it in files)), files
 
 
 def store_file(db: Database, item: LogInput, settings: Settings, target: Path) -> LogFile:
     """As Parquet with all the event columns, in the file's order."""
-    rows, file = _read(db, item, settings, with_digests=True)
+    rows, file = _read(item, settings, table := f"file_{uuid4().hex}", True, db)
     whole = with_all_columns(rows, event_columns(file.reading))
-    db.execute(f"COPY {whole} TO {literal(target)} (FORMAT parquet); DROP TABLE file")
+    db.execute(f"COPY {whole} TO {literal(target)} ({_COMPACT}); DROP TABLE {table}")
     return file
 
 
-def _read(db: Database, item: LogInput, settings: Settings, with_digests: bool) -> tuple[str, LogFile]:
+def _read(
+    item: LogInput, settings: Settings, table: str, with_digests: bool, db: Database
+) -> tuple[str, LogFile]:
     data = item.data
     source = (
         data
@@ -139,12 +152,12 @@ def _read(db: Database, item: LogInput, settings: Settings, with_digests: bool) 
             f"{source.name} is a path table, and event logs are needed here. "
             "Give it to `attribution report` without them."
         )
-    reading = sources.read_events(db, source, "file")
+    reading = sources.read_events(db, source, table)
     columns = event_columns(reading) | (
         {} if item.may_convert else {"is_conversion": is_refund(reading.columns)}
     )
     listed = ", ".join(f"{origin} AS {name}" for name, origin in columns.items())
-    rows = f"(SELECT {listed}, rowid::UINTEGER AS position FROM file)"
+    rows = f"(SELECT {listed}, rowid::UINTEGER AS position FROM {table})"
     return rows, LogFile(reading, day_totals(db, rows, [*columns], settings, with_digests))
 
 

@@ -66,7 +66,7 @@ class Cluster(Engine):
             for task in tasks
         ]
         try:
-            for future in track(futures, description):
+            for future in track(futures, description, len(futures)):
                 yield future.result()
                 future.release()
         finally:

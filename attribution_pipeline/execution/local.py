@@ -3,13 +3,12 @@
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from attribution_pipeline.core.errors import each_despite_problems
 from attribution_pipeline.core.progress import track
-from attribution_pipeline.core.sql import Database, one_row, parquet_files, scratch_folder
+from attribution_pipeline.core.sql import Database, one_row, parquet_files, scratch_folder, side_by_side
 from attribution_pipeline.events.batches import Pass, Work, passes
 from attribution_pipeline.events.labelling import label
 from attribution_pipeline.events.log import Log
@@ -32,7 +31,7 @@ class Engine:
 
     def run(self, tasks: Sequence[Task[T]], description: str) -> Iterator[T]:
         """Each task's result, in order."""
-        return iter(each_despite_problems(partial(task, self.db) for task in track(tasks, description)))
+        return iter(each_despite_problems(track(side_by_side(self.db, tasks), description, len(tasks))))
 
     def read(self, inputs: Sequence[LogInput]) -> tuple[Log, list[LogFile]]:
         return load_log(self.db, inputs, self.settings)

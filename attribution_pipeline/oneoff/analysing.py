@@ -64,7 +64,9 @@ def analyse(
 
     if opened.is_path_table:
         _refuse_what_needs_events(opened.name, inputs, settings, bool(first or last))
-        rest = (sources.open_source(it.data, settings, it.entry) for it in track(others, "Reading"))
+        rest = (
+            sources.open_source(it.data, settings, it.entry) for it in track(others, "Reading", len(others))
+        )
         evidence = [_despite(read_small_files, partial(_of_path_tables, chain([opened], rest), settings))]
         sources.check_together([*evidence[0].readings, *(it.reading for it in small)], settings)
         exchange = None

@@ -80,6 +80,10 @@ class Recipes:
         )
         return Window(max(scheduled.first, days[0]), min(scheduled.last, days[-1])).days() if days else []
 
+    @cached_property
+    def newest(self) -> date | None:
+        return self.latest(self.ends)
+
     @property
     def days_of_windows(self) -> Window:
         return (

@@ -34,7 +34,7 @@ _OLDER = "An earlier release built these journeys. Run `attribution refresh` to 
 
 def last_window(recipes: Recipes, asked: Window | None) -> date | None:
     if asked is None:
-        return recipes.latest(recipes.ends)
+        return recipes.newest
     if not (ends := between(recipes.ends, asked)):
         raise InputError(
             f"No window ends on {asked}: the events are from {recipes.usual_days}. Choose among those days."

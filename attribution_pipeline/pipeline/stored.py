@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import partial
+from functools import cached_property, lru_cache, partial
 from typing import Self, TypeVar
 
 import numpy as np
@@ -15,6 +15,7 @@ from attribution_pipeline.analysis.reconciliation import imbalance, reconcile_lo
 from attribution_pipeline.core.arrays import Floats
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.goal_column import GOAL
+from attribution_pipeline.core.sql import cursor_of
 from attribution_pipeline.core.threads import in_threads
 from attribution_pipeline.core.window import Window, describe_days
 from attribution_pipeline.events.log import Log
@@ -35,6 +36,7 @@ from attribution_pipeline.warehouse.store import Store
 
 T = TypeVar("T")
 R = TypeVar("R")
+_TABLES_KEPT, _SPARE_DAYS = 4, 10
 _UNDATED = "Spend without dates cannot be shared out over a project's windows. Add a date column."
 
 
@@ -103,9 +105,25 @@ class Stored:
         return Log.as_settled(files, traits).then("FROM", f"WHERE {' OR '.join(needed)}")
 
     def conversions(self, days: list[date]) -> pa.Table:
-        query = f"FROM {self.store.relation('journeys', days)} WHERE converted"
-        with self.engine.db.cursor() as db:  # Windows are worked in threads, and each needs its own.
-            return db.sql(query).to_arrow_table().cast(JOURNEYS_SCHEMA)
+        return self._of_days("journeys", days)
+
+    def _of_days(self, name: str, days: list[date]) -> pa.Table:
+        parts = [self._of_day(name, day) for day in days if self.store.files(name, [day])]
+        return pa.concat_tables([self.store.tables[name].schema.empty_table(), *parts])
+
+    @cached_property
+    def _of_day(self) -> Callable[[str, date], pa.Table]:
+        """Neighbouring windows share nearly all their days. Of the journeys, only conversions are kept."""
+
+        @lru_cache(maxsize=_TABLES_KEPT * (self.settings.schedule.window_days + _SPARE_DAYS))
+        def read(name: str, day: date) -> pa.Table:
+            if name != "journeys":
+                return self.store.read(name, [day])
+            with cursor_of(self.engine.db) as db:
+                query = f"FROM {self.store.relation(name, [day])} WHERE converted"
+                return db.sql(query).to_arrow_table().cast(JOURNEYS_SCHEMA)
+
+        return read
 
     def paths(self, windows: list[Window]) -> Iterator[pa.Table]:
         for block in self._blocks(windows, self.event_days, ROWS_PER_QUERY):
@@ -136,8 +154,8 @@ class Stored:
         evidence = Evidence.of_log(
             inputs.events.files,
             recipes.coverage(window, self.goal),
-            self.store.read("event_counts", days),
-            self.store.read("copied_rows", days),
+            self._of_days("event_counts", days),
+            self._of_days("copied_rows", days),
             paths=paths,
             spellings=spellings,
             remarks=inputs.events.remarks,
@@ -154,7 +172,7 @@ class Stored:
             file.reading for file in (*inputs.spend.files, *inputs.experiments.files, *inputs.lookups.files)
         ]
         evidence = evidence.with_spend(
-            self.store.read("channel_spend", days), span, readings, inputs.spend.remarks
+            self._of_days("channel_spend", days), span, readings, inputs.spend.remarks
         )
         if has_undated_spend(recipes):
             gaps = dict.fromkeys(evidence.spend.amounts, "some spend has no dates")
@@ -172,7 +190,7 @@ class Stored:
             )
 
     def imbalance(self, window: Window, credit: pa.Table) -> str | None:
-        counts, copies = (self.store.read(name, window.days()) for name in ("event_counts", "copied_rows"))
+        counts, copies = (self._of_days(name, window.days()) for name in ("event_counts", "copied_rows"))
         return imbalance(reconcile_log(self.recipes.inputs.events.files, counts, copies, window), credit)
 
     # These two are seldom wanted, and may be asked for after this object's engine has closed.

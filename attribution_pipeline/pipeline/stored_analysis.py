@@ -47,11 +47,11 @@ class StoredAnalysis(Analysis):
 
     @cached_property
     def evaluation(self) -> pa.Table:
-        return super().evaluation if (rows := self._rows("model_evaluation")) is None else rows
+        return self._rows("model_evaluation") or super().evaluation
 
     @property
     def is_evaluated(self) -> bool:
-        return self._stored.has("model_evaluation", self.last)
+        return bool(self._rows("model_evaluation"))
 
     @cached_property
     def transition_counts(self) -> pa.Table:

@@ -7,18 +7,38 @@ from attribution_pipeline.defs.assets.paths import paths
 from attribution_pipeline.models.evaluation import EVALUATION_SCHEMA
 from attribution_pipeline.pipeline.asset import Dep, Preview, asset
 from attribution_pipeline.pipeline.partitions import SAME_DAY, WINDOWS
+from attribution_pipeline.pipeline.recipes import Recipes
 from attribution_pipeline.pipeline.stored import Stored
 from attribution_pipeline.pipeline.stored_analysis import each_window
+
+
+def is_scored(recipes: Recipes, last: date) -> bool:
+    """Scoring takes longer than all the credit does, and at a fixed order only the newest page shows it."""
+    return recipes.settings.model.order == "auto" or last == recipes.newest
+
+
+def describe_scores(recipes: Recipes, last: date) -> dict[str, str]:
+    return (
+        {}
+        if is_scored(recipes, last)
+        else {"not scored": 'Earlier windows are scored only if model.order is "auto".'}
+    )
 
 
 @asset(
     EVALUATION_SCHEMA,
     partitions=WINDOWS,
-    code_version=2,
+    code_version=3,
     deps=[Dep(paths, SAME_DAY)],
+    also_depends_on=is_scored,
+    describe=describe_scores,
     preview=Preview(["model", "order", "states", "log_loss", "roc_auc", "top_decile_lift", "chosen"]),
     is_per_goal=True,
 )
 def model_evaluation(stored: Stored, ends: list[date]) -> Iterator[tuple[pa.Table]]:
-    """One row per window and Markov order or baseline: how well it predicts held-out journeys."""
-    return each_window(stored, ends, lambda analysis: analysis.evaluation)
+    """One row per scored window and Markov order or baseline: how well it predicts held-out journeys."""
+    return each_window(
+        stored,
+        ends,
+        lambda it: it.evaluation if is_scored(stored.recipes, it.last) else EVALUATION_SCHEMA.empty_table(),
+    )
