@@ -10,7 +10,7 @@ ui: .venv/.runs
 	$(BIN)/attribution ui data
 
 test: .venv/.tests
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
+	$(BIN)/pytest -q -rfEs -n auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/.tests
 	$(BIN)/ruff check .

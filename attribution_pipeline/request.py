@@ -4,18 +4,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from functools import partial
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
 from attribution_pipeline.analysis.comparison import PREVIOUS, days_to_compare
 from attribution_pipeline.analysis.credit import headline_of
 from attribution_pipeline.analysis.results import Earlier, Results
+from attribution_pipeline.core.addresses import is_url
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.oneoff.analysing import Inputs, analyse
+from attribution_pipeline.remote.fetching import Downloads
 from attribution_pipeline.settings import SETTINGS_FILE, Settings, load_settings
 from attribution_pipeline.settings.sources import ROLES, Role, SourceEntry
-from attribution_pipeline.sources.finding import SourceData, entries_for, find_inputs
+from attribution_pipeline.sources.finding import FoundFiles, SourceData, entries_for
 
 
 @dataclass(frozen=True)
@@ -30,10 +32,11 @@ class Request:
     """The word previous, or a first and a last day. A project takes the previous days unless told."""
 
     def results(self, keep_journeys: bool) -> Results:
-        results = self._of_its_window(keep_journeys)
-        if self.compare is not None:
-            earlier = self._earlier(results, self.compare)
-            return Results(results.analyses.values(), lambda: earlier)
+        with Downloads() as downloads:
+            results = self._of_its_window(keep_journeys, downloads)
+            if self.compare is not None:
+                earlier = self._earlier(results, self.compare, downloads)
+                return Results(results.analyses.values(), lambda: earlier)
         return (
             Results(results.analyses.values(), partial(self._previous, results))
             if self._project()
@@ -43,11 +46,11 @@ class Request:
     def _previous(self, results: Results) -> Earlier | None:
         """Nobody asked for it, so it is no error if those days were never built."""
         try:
-            return self._earlier(results, PREVIOUS)
+            return self._earlier(results, PREVIOUS, Downloads())
         except InputError:
             return None
 
-    def _earlier(self, results: Results, asked: str) -> Earlier:
+    def _earlier(self, results: Results, asked: str, downloads: Downloads) -> Earlier:
         if not (coverage := results.main.evidence.coverage):
             raise InputError(
                 "A path table has no dates to compare. Leave out --compare, or give an event log."
@@ -62,13 +65,13 @@ class Request:
         overrides = {**self.overrides, "model.models": [headline_of(results.main.models)]}
         try:
             earlier = replace(self, overrides=overrides, first=days.first, last=days.last)._of_its_window(
-                False
+                False, downloads
             )
         except InputError as error:
             raise InputError(f"Cannot compare with {days}. {error}", error.quoted) from None
         return Earlier(earlier.credit, earlier.segment_credit)
 
-    def _of_its_window(self, keep_journeys: bool) -> Results:
+    def _of_its_window(self, keep_journeys: bool, downloads: Downloads) -> Results:
         first, last = _day(self.first), _day(self.last)
         if project := self._project():
             from attribution_pipeline.defs.assets import ASSETS
@@ -78,18 +81,33 @@ class Request:
         if not (self.inputs["events"] or self.config or "sources" in self.overrides):
             raise InputError("Name an event log, a path table or a project's folder.")
         settings = load_settings(self.config, self.overrides)
-        return analyse(self._inputs(settings), settings, first, last, keep_journeys)
+        return analyse(self._inputs(settings, downloads), settings, first, last, keep_journeys)
 
-    def _inputs(self, settings: Settings) -> Inputs:
+    def _inputs(self, settings: Settings, downloads: Downloads) -> Inputs:
         """What is given for a role stands in for what the settings name. A file keeps its entry's options."""
         base = (self.config.parent if self.config else Path()).absolute()
         given = [SourceEntry.plain(role, *names) for role in ROLES if (names := _names(self.inputs[role]))]
         entries = [(it, Path.cwd()) for it in given] + [
             (it, base) for it in settings.entries if not self.inputs[it.kind]
         ]
-        found = find_inputs(entries, base / "warehouse" if self.config else None)
+        found = downloads.find_inputs(entries, settings, base / "warehouse" if self.config else None)
+        self._refuse_missing(entries, found)
+        files = [
+            SourceData(downloads.local(path), it)
+            for path, entry in found.files
+            for it in (entries_for(path, entry.kind, settings, base) if entry in given else [entry])
+        ]
+        frames = [
+            SourceData(it, SourceEntry.plain(role))
+            for role in ROLES
+            for it in self.inputs[role]
+            if not isinstance(it, str | PathLike)
+        ]
+        return Inputs([*files, *frames], found.skipped)
+
+    def _refuse_missing(self, entries: Sequence[tuple[SourceEntry, Path]], found: FoundFiles) -> None:
         for role in ROLES:
-            patterns = [name for entry, _ in entries if entry.kind == role for name in entry.files]
+            patterns = [name for entry, _ in entries if entry.kind == role for name in entry.places]
             # A project's other folders may still be empty.
             is_needed = role == "events" or (patterns and (self.inputs[role] or role == "conversions"))
             has_frames = len(self.inputs[role]) > len(_names(self.inputs[role]))
@@ -102,22 +120,15 @@ class Request:
                     f"No data file matches {', '.join(patterns) or 'input.events'}. Check the "
                     "name and the folder."
                 )
-        files = [
-            SourceData(path, it)
-            for path, entry in found.files
-            for it in (entries_for(path, entry.kind, settings.sources, base) if entry in given else [entry])
-        ]
-        frames = [
-            SourceData(it, SourceEntry.plain(role))
-            for role in ROLES
-            for it in self.inputs[role]
-            if not isinstance(it, str | PathLike)
-        ]
-        return Inputs([*files, *frames], found.skipped)
 
     def _project(self) -> Path | None:
         project = next(
-            (name for name in _names(self.inputs["events"]) if (name / SETTINGS_FILE).is_file()), None
+            (
+                Path(it)
+                for it in _names(self.inputs["events"])
+                if not is_url(it) and Path(it, SETTINGS_FILE).is_file()
+            ),
+            None,
         )
         if project and (sum(map(len, self.inputs.values())) > 1 or self.config):
             raise InputError(
@@ -126,8 +137,8 @@ class Request:
         return project
 
 
-def _names(items: Sequence[object]) -> list[Path]:
-    return [Path(item) for item in items if isinstance(item, str | PathLike)]
+def _names(items: Sequence[object]) -> list[str]:
+    return [fspath(item) for item in items if isinstance(item, str | PathLike)]
 
 
 def _day(day: date | str | None) -> date | None:

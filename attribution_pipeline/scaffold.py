@@ -10,16 +10,18 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from attribution_pipeline import sources
+from attribution_pipeline.core.addresses import is_url, without_password
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.window import Window
 from attribution_pipeline.events.log_files import data_window, log_inputs
 from attribution_pipeline.events.strays import stray_days, usual_span
 from attribution_pipeline.execution import open_engine
+from attribution_pipeline.remote.fetching import Downloads
 from attribution_pipeline.settings import SETTINGS_FILE, Settings, load_settings
 from attribution_pipeline.settings.sources import ROLES, Role, SourceEntry
 from attribution_pipeline.settings.template import settings_file
 from attribution_pipeline.simulate import lift_test, simulate
-from attribution_pipeline.sources.finding import find_inputs
+from attribution_pipeline.sources.finding import SourceData
 
 _DROP_FOLDERS: tuple[Role, ...] = ("events", "spend", "experiments")
 _SAMPLE_USERS = 7_000
@@ -75,6 +77,8 @@ def create_project(
 
 def _pattern(name: str, folder: Path) -> str:
     """Relative inside the project and absolute outside it, so that either way the project can move."""
+    if is_url(name):
+        return name
     path, base = Path(name).expanduser().resolve(), folder.resolve()
     return (path.relative_to(base) if path.is_relative_to(base) else path).as_posix()
 
@@ -82,13 +86,14 @@ def _pattern(name: str, folder: Path) -> str:
 def _inspect(
     inputs: Mapping[Role, Sequence[str]], settings: Settings, folder: Path
 ) -> tuple[Window, dict[str, str], list[str]]:
-    given = [(SourceEntry.plain(role, *inputs[role]), Path.cwd()) for role in ROLES]
-    found = find_inputs([*given, *((it, folder) for it in settings.sources)]).files
-    if not any(it.entry.kind == "events" for it in found):
-        raise InputError(
-            f"No data file matches {', '.join(inputs['events'])}. Check the name and the folder."
-        )
-    with open_engine(settings, heavy=False) as engine:
+    entries = [(SourceEntry.plain(role, *inputs[role]), Path.cwd()) for role in ROLES]
+    entries += [(it, folder) for it in settings.sources]
+    with Downloads() as downloads, open_engine(settings, heavy=False) as engine:
+        listed = downloads.find_inputs(entries, settings)
+        found = [SourceData(downloads.local(path), entry) for path, entry in listed.files]
+        if not any(it.entry.kind == "events" for it in found):
+            names = ", ".join(map(without_password, inputs["events"]))
+            raise InputError(f"No data file matches {names}. Check the name and the folder.")
         _, files = engine.read(log_inputs(found, settings))
         others = [
             sources.read_table(engine.db, sources.open_source(data, settings, entry))[1]

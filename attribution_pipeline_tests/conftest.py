@@ -1,7 +1,10 @@
 import os
 from pathlib import Path
+from uuid import uuid4
 
 import pytest
+
+from attribution_pipeline_tests.servers import INITDB, postgres_server, require, run_sql
 
 os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its waiting threads slow tests that share cores.
@@ -14,3 +17,17 @@ def public_data():
     if not folder:
         pytest.skip("ATTRIBUTION_PUBLIC_DATA is not set")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    require(INITDB, "Postgres")
+    with postgres_server() as server:
+        yield server
+
+
+@pytest.fixture
+def database(postgres):
+    """The URL of an empty database."""
+    run_sql(postgres.url(), f"CREATE DATABASE {(name := f'test_{uuid4().hex}')}")
+    return postgres.url(name)

@@ -40,7 +40,8 @@ def commands():
             None, (it.get_help_record(context) for it in command.params if isinstance(it, click.Option))
         )
         rows = [(f"`{flag}`", " ".join(text.split())) for flag, text in options]
-        parts.append(f"### `attribution {usage}`\n\n{command.help}\n\n{table(['Option', 'Meaning'], rows)}")
+        options = f"\n{table(['Option', 'Meaning'], rows)}" if rows else ""
+        parts.append(f"### `attribution {usage}`\n\n{command.help}\n{options}")
     return "\n".join(parts)
 
 

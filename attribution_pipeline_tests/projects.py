@@ -8,6 +8,7 @@ from tempfile import mkdtemp
 
 import duckdb
 import pandas as pd
+import pyarrow.parquet as pq
 from click.testing import CliRunner
 
 from attribution_pipeline.cli import main
@@ -64,6 +65,15 @@ def configure(folder, **sections):
     return folder
 
 
+def add_sources(folder, *sources):
+    with (folder / "attribution.toml").open("a") as file:
+        for source in sources:
+            file.write(
+                "\n".join(["\n[[sources]]", *(f"{key} = {as_toml(it)}" for key, it in source.items())])
+            )
+    return folder
+
+
 def add_file(folder, name, rows):
     (folder / "events" / name).write_text(HEADER + rows)
 
@@ -79,12 +89,34 @@ def build(folder, accept_removals=False, **scope):
     """A refresh without Dagster's bookkeeping. Returns the days built of each asset that had any work."""
     pipeline, built = Pipeline(Project.open(folder), ASSETS), {}
     with pipeline.writing(print):
+        pipeline.fetch(print, afresh=scope.get("rebuild", False))
         pipeline.read_files(accept_removals, afresh=scope.get("rebuild", False))
         for asset in ASSETS:
             if any(step := pipeline.step(asset, Scope(**scope))):
                 assert not pipeline.build(asset, step, print).failed
                 built[asset.name] = step.days
     return built
+
+
+def read(folder, accept_removals=False, afresh=False):
+    """The first step of a refresh alone. Returns what it said, and the record of the files."""
+    pipeline, said = Pipeline(Project.open(folder), ASSETS), []
+    with pipeline.writing(said.append):
+        pipeline.fetch(said.append, afresh)
+        pipeline.read_files(accept_removals, afresh)
+    return said, pipeline.recipes.inputs
+
+
+def files_with(folder, *texts):
+    """Those under the folder that hold any of the texts, as bytes or once their Parquet is decoded."""
+
+    def holds(file):
+        content = file.read_bytes()
+        if content.startswith(b"PAR1"):
+            content += str(pq.ParquetFile(file).read().to_pydict()).encode()
+        return any(text.encode(encoding) in content for text in texts for encoding in ("utf-8", "utf-16-le"))
+
+    return sorted(str(it.relative_to(folder)) for it in folder.rglob("*") if it.is_file() and holds(it))
 
 
 def rebuilt(folder, **scope):

@@ -13,9 +13,9 @@ from tempfile import TemporaryDirectory
 
 import pyarrow.parquet as pq
 
+from attribution_pipeline.core.atomic import digest
 from attribution_pipeline.defs.assets import ASSETS
 from attribution_pipeline.pipeline.building import Pipeline
-from attribution_pipeline.warehouse.atomic import digest
 from attribution_pipeline.warehouse.file_cache import FileCache
 from attribution_pipeline.warehouse.project import READER_VERSION, Project
 from attribution_pipeline_tests.projects import add_file, build, configure, day, events_of

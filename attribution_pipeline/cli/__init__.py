@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from attribution_pipeline.cli.forget import forget
 from attribution_pipeline.cli.project_commands import backfill, init, pages, refresh, ui
 from attribution_pipeline.cli.report import plan, report
 from attribution_pipeline.cli.simulate import simulate
@@ -21,7 +22,7 @@ class _Commands(click.Group):
             ctx.exit(2)
 
 
-@click.group(cls=_Commands, commands=[report, plan, init, refresh, backfill, ui, pages, simulate])
+@click.group(cls=_Commands, commands=[report, plan, init, refresh, backfill, forget, ui, pages, simulate])
 @click.help_option("-h", "--help")
 @click.version_option(package_name="attribution-pipeline")
 def main() -> None:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 _DAY = click.DateTime(["%Y-%m-%d"])
-_project = click.argument("folder", metavar="[DIR]", type=_FOLDER, required=False)
+project_folder = click.argument("folder", metavar="[DIR]", type=_FOLDER, required=False)
 _accept_removals = click.option(
     "--accept-removals", is_flag=True, help="Let rows that no file holds any more go."
 )
@@ -66,19 +66,19 @@ def init(
 
 
 @click.command()
-@_project
+@project_folder
 @click.option("--rebuild", is_flag=True, help="Read every file and build every partition again.")
 @_accept_removals
 @_format
 def refresh(folder: Path | None, rebuild: bool, accept_removals: bool, style: str) -> None:
     """Build all that is missing or stale, then print the latest window."""
-    _build(_open(folder), None, rebuild, accept_removals, style)
+    _build(open_project(folder), None, rebuild, accept_removals, style)
 
 
 @click.command()
 @click.argument("first", metavar="FROM", type=_DAY)
 @click.argument("last", metavar="TO", type=_DAY)
-@_project
+@project_folder
 @click.option("--rebuild", is_flag=True, help="Build them again even if they are up to date.")
 @_accept_removals
 @_format
@@ -88,16 +88,16 @@ def backfill(
     """Build the windows that end on the days FROM to TO, in one run."""
     from attribution_pipeline.core.window import Window
 
-    _build(_open(folder), Window(first.date(), last.date()), rebuild, accept_removals, style)
+    _build(open_project(folder), Window(first.date(), last.date()), rebuild, accept_removals, style)
 
 
 @click.command(context_settings={"show_default": True})
-@_project
+@project_folder
 @_host
 @click.option("--port", "-p", type=click.IntRange(1, 65535), default=3000, help="The UI's port.")
 def ui(folder: Path | None, host: str, port: int) -> None:
     """Open Dagster's UI, and run the schedule and the sensor."""
-    project = _open(folder)
+    project = open_project(folder)
     from attribution_pipeline.cli.output import say
     from attribution_pipeline.defs import build_definitions
     from attribution_pipeline.defs.assets import ASSETS
@@ -124,7 +124,7 @@ def ui(folder: Path | None, host: str, port: int) -> None:
 
 
 @click.command(context_settings={"show_default": True})
-@_project
+@project_folder
 @_host
 def pages(folder: Path | None, host: str) -> None:
     """Serve the windows' pages that Dagster links to, where `attribution ui` is not running."""
@@ -132,13 +132,13 @@ def pages(folder: Path | None, host: str) -> None:
     from attribution_pipeline.defs.assets import ASSETS
     from attribution_pipeline.pipeline.serving import page_server
 
-    project = _open(folder)
+    project = open_project(folder)
     with page_server(project, ASSETS, host) as server:
         say(f"Serving the newest window's page at {project.pages_url}/, and any other at /YYYY-MM-DD")
         server.serve_forever()
 
 
-def _open(folder: Path | None) -> "Project":
+def open_project(folder: Path | None) -> "Project":
     from attribution_pipeline.warehouse.project import Project, default_folder
 
     os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"

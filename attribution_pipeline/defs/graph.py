@@ -24,8 +24,8 @@ class Graph:
         self.resource_key = self.name("attribution_project")
         self.resources = {self.resource_key: AttributionProject(folder=str(project.folder))}
 
-    def key(self, asset: Asset) -> dg.AssetKey:
-        return dg.AssetKey([*self._prefix, asset.name])
+    def key(self, asset: Asset | str) -> dg.AssetKey:
+        return dg.AssetKey([*self._prefix, asset if isinstance(asset, str) else asset.name])
 
     def name(self, name: str) -> str:
         return "_".join([*self._prefix, name]).replace("-", "_")

@@ -25,6 +25,7 @@ from attribution_pipeline.defs.refreshing import (
 )
 from attribution_pipeline.defs.resource import InputFailure
 from attribution_pipeline.pipeline.building import Pipeline
+from attribution_pipeline.warehouse.mirror import Mirror
 from attribution_pipeline.warehouse.project import Project, Say
 
 _COMMAND = "refresh_of"
@@ -50,6 +51,10 @@ def refresh_if_needed(
         )
     first, last = (str(windows.first), str(windows.last)) if windows else (None, None)
     options = RefreshOptions(accept_removals=accept_removals, rebuild=rebuild, first=first, last=last)
+    if Mirror(project).sources:
+        # Whether there is anything to do shows only afterwards.
+        pipeline.fetch(say, afresh=rebuild)
+        options = options.model_copy(update={"fetch": False})
     with open_instance(project) as instance:
         close_killed_runs(instance, project)
         if needs_a_run(instance, graph, pipeline, options.scope()):

@@ -12,21 +12,19 @@ from attribution_pipeline.core.window import describe_days
 from attribution_pipeline.defs.assets import ASSETS
 from attribution_pipeline.defs.graph import Graph
 from attribution_pipeline.defs.metadata import column_schema
+from attribution_pipeline.defs.publishing import published_asset
 from attribution_pipeline.defs.records import FILES_ARE_READABLE
-from attribution_pipeline.defs.steps import CheckResult, reading_files, run_step
+from attribution_pipeline.defs.steps import ALREADY_RECORDED, as_event, reading_files, run_step
 from attribution_pipeline.pipeline.asset import Asset
 from attribution_pipeline.pipeline.building import Pipeline, Scope
 from attribution_pipeline.pipeline.recipes import Versions
-
-# An output with this key lets the steps after it run, but records nothing. Dagster would otherwise record
-# every partition of the run, built or not, and all with one data version.
-_ALREADY_RECORDED = {"__source_asset_observation__": True}
 
 
 def asset_definitions(graph: Graph) -> list[dg.AssetsDefinition]:
     versions = Versions(graph.project)
     with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):  # On backfill_policy.
-        return [_definition(graph, asset, versions.whole(asset)) for asset in ASSETS]
+        stored = [_definition(graph, asset, versions.whole(asset)) for asset in ASSETS]
+        return [*stored, published_asset(graph)] if graph.project.settings.publish.to else stored
 
 
 def asset_job(graph: Graph, assets: Sequence[dg.AssetsDefinition]) -> Any:
@@ -68,24 +66,22 @@ def _definition(graph: Graph, asset: Asset, code_version: str) -> dg.AssetsDefin
     def materialize(context: dg.AssetExecutionContext) -> Iterator[Any]:
         pipeline: Pipeline = getattr(context.resources, graph.resource_key)
         days = [] if is_single else [*map(date.fromisoformat, context.partition_keys)]
-        reading = reading_files(context, pipeline.read_files) if asset.reads_files else ()
+
+        def read() -> None:
+            pipeline.fetch(context.log.info, run=context.run.run_id)
+            pipeline.read_files()
+
+        reading = reading_files(context, read) if asset.reads_files else ()
         # A backfill counts as failed if an asset records nothing, so the single partition is always built.
         scope = Scope(days, rebuild=is_single, forced=days)
         for event in chain(reading, run_step(context, graph, pipeline, asset, scope, mends_records=False)):
-            yield _as_event(key, event) if isinstance(event, CheckResult) else event
+            yield as_event(key, event)
         if beyond := sorted({*days} - {*pipeline.recipes.ends}):
             context.log.warning(
                 f"No window ends on {describe_days(beyond)}, since the events do not reach there."
             )
         if is_single and not pipeline.recipes.fresh(asset):
             context.log.warning(f"{asset.name} stays as it is, since the newest window needs a refresh.")
-        yield dg.MaterializeResult(metadata=_ALREADY_RECORDED)
+        yield dg.MaterializeResult(metadata=ALREADY_RECORDED)
 
     return materialize
-
-
-def _as_event(key: dg.AssetKey, result: CheckResult) -> dg.AssetCheckResult | dg.AssetCheckEvaluation:
-    if result.is_blocking and result.problems:
-        # A result would be tied to the partition's old materialization, and the UI would then hide it.
-        return dg.AssetCheckEvaluation(key, **result.arguments())
-    return dg.AssetCheckResult(**result.arguments())

@@ -1,6 +1,6 @@
 """What Dagster has recorded of the assets, and the events that bring it in line with the warehouse."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, timedelta
 from functools import cache, cached_property
 from itertools import takewhile
@@ -67,7 +67,10 @@ class Records:
         self, asset: Asset, metadata: Mapping[date, Mapping[str, Any]]
     ) -> Iterator[dg.AssetMaterialization]:
         for day, shown in metadata.items():
-            tags = {_DATA: self._pipeline.recipes.stamp(asset, day)} | self._provenance(asset)
+            recipes = self._pipeline.recipes
+            tags = self.tags(
+                recipes.stamp(asset, day), recipes.versions.whole(asset), self._graph.deps(asset)
+            )
             yield dg.AssetMaterialization(self._graph.key(asset), None, shown, _partition(asset, day), tags)
 
     @cached_property
@@ -98,11 +101,21 @@ class Records:
             it.storage_id for it in takewhile(lambda it: _version(it.event_log_entry) == newest, records)
         )
 
-    def _provenance(self, asset: Asset) -> dict[str, str]:
-        """The tags from which Dagster tells whether the code or an input has changed since."""
-        code = self._pipeline.recipes.versions.whole(asset)
-        tags = {_CODE: code, "dagster/data_version_is_user_provided": "true"}
-        for dep in self._graph.deps(asset):
+    def shows(self, key: dg.AssetKey, data: str, code: str) -> bool:
+        """Whether an asset without partitions was last recorded with these versions."""
+        entry = self._instance.get_latest_materialization_event(key)
+        tags = (entry and entry.asset_materialization and entry.asset_materialization.tags) or {}
+        return (tags.get(_DATA), tags.get(_CODE)) == (data, code)
+
+    def passed(self, key: dg.AssetKey, check: str) -> bool | None:
+        """None if the check has no result."""
+        record = self._instance.get_latest_asset_check_evaluation_record(dg.AssetCheckKey(key, check))
+        return {"SUCCEEDED": True, "FAILED": False}.get(record.status.name) if record else None
+
+    def tags(self, data: str, code: str, deps: Sequence[dg.AssetDep]) -> dict[str, str]:
+        """From these Dagster tells whether the code or an input has changed since."""
+        tags = {_DATA: data, _CODE: code, "dagster/data_version_is_user_provided": "true"}
+        for dep in deps:
             name, (version, pointer) = dep.asset_key.to_user_string(), self._last_event(dep.asset_key)
             tags[f"dagster/input_data_version/{name}"] = version
             tags[f"dagster/input_event_pointer/{name}"] = str(pointer or "NULL")
@@ -148,13 +161,7 @@ class Records:
         expected |= dict.fromkeys(
             [it.test.__name__ for it in asset.checks] + [FILES_ARE_READABLE] * asset.reads_files, True
         )
-        for name, passed in expected.items():
-            record = self._instance.get_latest_asset_check_evaluation_record(
-                dg.AssetCheckKey(self._graph.key(asset), name)
-            )
-            if not (record and record.status.name == ("SUCCEEDED" if passed else "FAILED")):
-                return True
-        return False
+        return any(self.passed(self._graph.key(asset), name) != it for name, it in expected.items())
 
 
 def _version(entry: dg.EventLogEntry) -> str:

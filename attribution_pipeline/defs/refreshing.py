@@ -12,6 +12,7 @@ import dagster as dg
 from pydantic import Field
 
 from attribution_pipeline.core.window import Window
+from attribution_pipeline.defs import publishing
 from attribution_pipeline.defs.assets import ASSETS
 from attribution_pipeline.defs.graph import Graph
 from attribution_pipeline.defs.records import Records
@@ -26,6 +27,7 @@ JOB, FIRST_STEP = "refresh_everything", "plan_and_refresh"
 class RefreshOptions(dg.Config):
     accept_removals: bool = Field(default=False, description="Let rows that no file holds any more go.")
     rebuild: bool = Field(default=False, description="Build partitions even if they are current.")
+    fetch: bool = Field(default=True, description="First fetch what is new in buckets and databases.")
     first: str | None = Field(
         default=None, description="With `last`: only the windows that end on these days."
     )
@@ -48,7 +50,8 @@ def waits_for(pipeline: Pipeline) -> str | None:
 
 
 def needs_a_run(instance: dg.DagsterInstance, graph: Graph, pipeline: Pipeline, scope: Scope) -> bool:
-    return pipeline.has_work(scope) or not Records(instance, graph, pipeline).are_current()
+    is_current = not pipeline.has_work(scope) and Records(instance, graph, pipeline).are_current()
+    return not is_current or publishing.is_due(instance, graph, pipeline)
 
 
 def refresh_job(graph: Graph) -> dg.JobDefinition:
@@ -64,8 +67,10 @@ def refresh_job(graph: Graph) -> dg.JobDefinition:
         def read() -> None:
             if lacking := waits_for(pipeline):
                 waiting.append(lacking)
-            else:
-                pipeline.read_files(config.accept_removals, afresh=config.rebuild)
+                return
+            if config.fetch:
+                pipeline.fetch(context.log.info, afresh=config.rebuild)
+            pipeline.read_files(config.accept_removals, afresh=config.rebuild)
 
         yield from _as_events(graph, ASSETS[0], reading_files(context, read))
         if waiting:
@@ -84,6 +89,8 @@ def refresh_job(graph: Graph) -> dg.JobDefinition:
         done = read_files()
         for asset in ASSETS:
             done = _step(graph, asset)(done)
+        if graph.project.settings.publish.to:
+            _publishing_step(graph)(done)
 
     return refresh_everything
 
@@ -108,11 +115,26 @@ def _step(graph: Graph, asset: Asset) -> dg.OpDefinition:
     return refresh
 
 
+def _publishing_step(graph: Graph) -> dg.OpDefinition:
+    @dg.op(
+        name=graph.name(f"refresh_{publishing.NAME}"),
+        required_resource_keys={graph.resource_key},
+        ins={"after": dg.In(dg.Nothing)},
+        out={},
+    )
+    def publish(context: dg.OpExecutionContext) -> Iterator[Any]:
+        """Replaces the days that have changed where `[publish]` says."""
+        events = publishing.publish_step(context, graph, _pipeline(context, graph))
+        yield from _as_events(graph, publishing.NAME, events)
+
+    return publish
+
+
 def _pipeline(context: dg.OpExecutionContext, graph: Graph) -> Pipeline:
     pipeline: Pipeline = getattr(context.resources, graph.resource_key)
     return pipeline
 
 
-def _as_events(graph: Graph, asset: Asset, events: Iterable[object]) -> Iterator[object]:
+def _as_events(graph: Graph, asset: Asset | str, events: Iterable[object]) -> Iterator[object]:
     evaluation = partial(dg.AssetCheckEvaluation, graph.key(asset))
     return (evaluation(**it.arguments()) if isinstance(it, CheckResult) else it for it in events)

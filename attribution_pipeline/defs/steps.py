@@ -16,6 +16,9 @@ from attribution_pipeline.pipeline.building import Pipeline, Scope
 from attribution_pipeline.report.inline import URL
 
 _LISTED_PROBLEMS = 20
+# An output with this key lets the steps after it run, but records nothing. Dagster would otherwise record
+# every partition of the run, built or not, and all with one data version.
+ALREADY_RECORDED = {"__source_asset_observation__": True}
 Context = dg.OpExecutionContext | dg.AssetExecutionContext
 
 
@@ -35,6 +38,16 @@ class CheckResult(NamedTuple):
             "severity": severity,
             "metadata": listed | {"found": len(self.problems)},
         }
+
+
+def as_event(key: dg.AssetKey, event: object) -> object:
+    """As an asset's own function must yield it."""
+    if not isinstance(event, CheckResult):
+        return event
+    if event.is_blocking and event.problems:
+        # A result would be tied to the partition's old materialization, and the UI would then hide it.
+        return dg.AssetCheckEvaluation(key, **event.arguments())
+    return dg.AssetCheckResult(**event.arguments())
 
 
 def reading_files(context: Context, read: Callable[[], None]) -> Iterator[CheckResult]:

@@ -17,9 +17,11 @@ from attribution_pipeline.pipeline.asset import Asset
 from attribution_pipeline.pipeline.partitions import with_window
 from attribution_pipeline.pipeline.recipes import Recipes
 from attribution_pipeline.pipeline.stored import Stored
+from attribution_pipeline.warehouse.erasing import Eraser
 from attribution_pipeline.warehouse.file_cache import FileCache
 from attribution_pipeline.warehouse.input_files import InputRecord
 from attribution_pipeline.warehouse.migrations import FORMAT
+from attribution_pipeline.warehouse.mirror import Mirror
 from attribution_pipeline.warehouse.project import Project, Say
 from attribution_pipeline.warehouse.removals import refuse_removals
 from attribution_pipeline.warehouse.store import Store, Update
@@ -76,8 +78,14 @@ class Pipeline:
     @contextmanager
     def writing(self, say: Say, remake_views: bool = False) -> Iterator[None]:
         with self.project.writing(self.store, say, remake_views):
+            eraser = Eraser(self.project, self.store)
+            if eraser.erase():
+                say("Applied the list of forgotten ids to the warehouse.")
             self.reload()
-            yield
+            try:
+                yield
+            finally:
+                eraser.drop_new_copies()
 
     def reload(self) -> None:
         """See what another process, or another `Pipeline`, has stored since."""
@@ -94,6 +102,12 @@ class Pipeline:
             return True
         return any(any(self.step(asset, scope)) for asset in self.assets)
 
+    def fetch(self, say: Say, afresh: bool = False, run: str | None = None) -> None:
+        """Bring the copies of remote sources up to date, but only once a run, so that its steps agree."""
+        if Mirror(self.project).sources:
+            present = PresentFiles(self.project)
+            present.mirror.update(FileCache(self.project).already_read(present.fetched), afresh, run, say)
+
     def read_files(self, accept_removals: bool = False, afresh: bool = False) -> None:
         """Record the files as they are now. Only those that are new are parsed."""
         project, cache, present = self.project, FileCache(self.project), PresentFiles(self.project)
@@ -106,6 +120,7 @@ class Pipeline:
                 refuse_removals(engine.db, cache, earlier, record, project.settings.input.timezone)
         record.save(project.warehouse)
         cache.forget_all_but(record)
+        present.mirror.sweep()
         self.recipes = Recipes(project, self.store, record)
 
     def step(self, asset: Asset, scope: Scope) -> Step:

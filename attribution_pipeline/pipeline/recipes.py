@@ -8,6 +8,7 @@ from typing import Any
 
 from attribution_pipeline.analysis.evidence import Coverage
 from attribution_pipeline.analysis.lift_tests import Reported, by_last_day, with_goals
+from attribution_pipeline.core.atomic import digest
 from attribution_pipeline.core.window import Window, describe_days
 from attribution_pipeline.events.goals import supplying_files
 from attribution_pipeline.events.log import Traits
@@ -17,7 +18,6 @@ from attribution_pipeline.pipeline.asset import Asset
 from attribution_pipeline.pipeline.partitions import between
 from attribution_pipeline.settings import Settings
 from attribution_pipeline.settings.goals import GoalName
-from attribution_pipeline.warehouse.atomic import digest
 from attribution_pipeline.warehouse.input_files import InputRecord
 from attribution_pipeline.warehouse.project import READER_VERSION, Project
 from attribution_pipeline.warehouse.store import Recipe, Store

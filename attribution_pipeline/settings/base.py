@@ -21,13 +21,19 @@ def unknown(kind: str, name: str, known: list[str]) -> str:
 
 class Section(BaseModel):
     model_config = ConfigDict(
-        frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        defer_build=True,
+        serialize_by_alias=True,
     )
 
     @model_validator(mode="before")
     @classmethod
     def _name_the_nearest_key(cls, values: Any) -> Any:
+        known = [field.alias or name for name, field in cls.model_fields.items()]
         for key in values if isinstance(values, dict) else ():
-            if key not in cls.model_fields:
-                raise ValueError(unknown("setting", key, list(cls.model_fields)))
+            if key not in known:
+                raise ValueError(unknown("setting", key, known))
         return values

@@ -7,8 +7,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from attribution_pipeline.core.addresses import without_password
 from attribution_pipeline.core.encodings import encoding_of
 from attribution_pipeline.core.errors import InputError
+from attribution_pipeline.settings.forgotten import Forgotten
 from attribution_pipeline.settings.sections import Settings
 
 
@@ -27,16 +29,21 @@ def load_settings(file: Path | None = None, overrides: Mapping[str, Any] | None 
             )
         values[section] |= changes
     try:
-        return Settings.model_validate(values)
+        settings = Settings.model_validate(values)
     except ValidationError as error:
         problem = error.errors()[0]
         # People count the entries of a list from 1.
         parts = (f"[{it + 1}]" if isinstance(it, int) else f".{it}" for it in problem["loc"])
         place = "".join(parts).removeprefix(".") or "settings"
         own = problem["type"] == "value_error"
-        cause = problem["ctx"]["error"] if own else f"{problem['msg']}, not {problem['input']!r}."
+        cause = (
+            problem["ctx"]["error"]
+            if own
+            else f"{problem['msg']}, not {without_password(repr(problem['input']))}."
+        )
         cause = "must be set." if problem["type"] == "missing" else cause
         raise InputError(f"{f'{file}: ' if file else ''}{place}: {cause}") from None
+    return settings.forgetting(Forgotten.load(file.parent)) if file else settings
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
@@ -45,7 +52,7 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
     for assignment in assignments:
         name, equals, text = assignment.partition("=")
         if not equals:
-            raise InputError(f"Write --set as SECTION.KEY=VALUE, not {assignment!r}.")
+            raise InputError(f"Write --set as SECTION.KEY=VALUE, not {without_password(assignment)!r}.")
         try:
             overrides[name.strip()] = tomllib.loads(f"value = {text}")["value"]
         except tomllib.TOMLDecodeError:

@@ -7,12 +7,14 @@ from math import ceil
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, field_validator, model_validator
+from pydantic import Field, NonNegativeFloat, PrivateAttr, field_validator, model_validator
 
 from attribution_pipeline.settings.base import Section, Texts, unknown
+from attribution_pipeline.settings.forgotten import Forgotten
 from attribution_pipeline.settings.goals import MAX_GOALS, GoalName, Goals
 from attribution_pipeline.settings.inputs import Columns, Input
 from attribution_pipeline.settings.plan import Plan
+from attribution_pipeline.settings.publish import Publish
 from attribution_pipeline.settings.report import Report
 from attribution_pipeline.settings.sources import ROLES, Role, SourceEntry
 
@@ -208,8 +210,10 @@ class Settings(Section):
     report: Report = Field(default_factory=Report)
     plan: Plan = Field(default_factory=Plan)
     schedule: Schedule = Field(default_factory=Schedule)
+    publish: Publish = Field(default_factory=Publish)
     compute: Compute = Field(default_factory=Compute)
     pages: Pages = Field(default_factory=Pages)
+    _forgotten: Forgotten = PrivateAttr(Forgotten())
 
     @model_validator(mode="after")
     def _the_plans_goal_exists(self) -> Self:
@@ -218,10 +222,27 @@ class Settings(Section):
         return self
 
     @property
+    def forgotten(self) -> Forgotten:
+        """From the list beside the settings' file."""
+        return self._forgotten
+
+    def forgetting(self, forgotten: Forgotten) -> Self:
+        settings = self.model_copy()
+        settings._forgotten = forgotten
+        return settings
+
+    @property
     def entries(self) -> list[SourceEntry]:
         """Every source, in the long form or the short."""
         short = [SourceEntry.plain(role, *files) for role in ROLES if (files := getattr(self.input, role))]
         return [*self.sources, *short]
+
+    def name_of(self, entry: SourceEntry) -> str:
+        """What a table's rows are known by. It is like a path, since that can say whose spend they are."""
+        alike = [*dict.fromkeys(it.origin for it in self.sources if it.database and it.path == entry.path)]
+        place = alike.index(entry.origin) + 1
+        # Names that differ only in a number would be taken for exports of one account.
+        return f"database/{entry.path}" + f" {'i' * place}" * (place > 1)
 
     def has_source(self, role: Role) -> bool:
         return any(entry.kind == role for entry in self.entries)

@@ -32,6 +32,7 @@ _EXAMPLES = {
     "plan.bounds": {"Display": ["-50%", "0%"]},
     "schedule.start": date(2026, 1, 1),
     "schedule.end": date(2026, 12, 31),
+    "publish.to": "env:BI_DB",
     "pages.port": 3001,
     "pages.url": "https://pages.example",
     "compute.memory_limit": "4GB",
@@ -51,14 +52,23 @@ _SOURCES_EXAMPLE = """
 #   files = "crm/*.csv"
 #   columns = { timestamp = "Signed On" }
 #   where = { Region = ["EU", "UK"] }
-#   set = { event = "won" }"""
+#   set = { event = "won" }
+
+# A table or a query. The variable holds a URL such as postgresql://user:password@host/name.
+#   [[sources]]
+#   kind = "events"
+#   database = "env:SHOP_DB"
+#   table = "public.events"
+#   check_minutes = 60"""
 
 
 def fields() -> Iterator[tuple[str, str, FieldInfo]]:
     """Each setting's section, key and declaration."""
     for section, values in Settings():
         if isinstance(values, Section):
-            yield from ((section, key, field) for key, field in type(values).model_fields.items())
+            yield from (
+                (section, field.alias or key, field) for key, field in type(values).model_fields.items()
+            )
 
 
 def settings_file(chosen: Mapping[str, Any], hints: Mapping[str, Any]) -> str:

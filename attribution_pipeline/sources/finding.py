@@ -3,13 +3,15 @@
 import glob
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from attribution_pipeline.core.addresses import is_url, without_password
 from attribution_pipeline.core.errors import InputError
+from attribution_pipeline.settings import Settings
 from attribution_pipeline.settings.sources import Role, SourceEntry
 
 _DATA = re.compile(
@@ -29,6 +31,7 @@ _REASONS = {
     r"(?i).*(\.(crdownload|download|part|partial|tmp)|~)": "an unfinished download or temporary file",
     r"(analytics_\d+[._])?(pseudonymous_)?users_\d{8}.*": "a GA4 table of users, not of events",
 }
+_NO_DATA = "not a known type of data file"
 _GA4_TABLE = re.compile(r"(?P<property>.*)events_(?P<intraday>intraday_)?(?P<day>\d{8})")
 _GA4_FOLDER = re.compile(rf"{_GA4_TABLE.pattern}.*|(events_?)?(daily|final|intraday|streaming)?")
 
@@ -49,8 +52,26 @@ def list_inputs(patterns: Iterable[str | Path], base: Path) -> Listing:
     found = sorted(it for pattern in patterns for it in _matches(Path(pattern).expanduser(), base))
     taken = {path.resolve(): path for path, reason in reversed(found) if not reason}
     skipped = {path: reason for path, reason in found if reason and path.resolve() not in taken}
-    superseded = dict.fromkeys(_superseded(taken.values()), "superseded by its day's final file")
-    return Listing(sorted(taken.values() - superseded.keys()), dict(sorted((skipped | superseded).items())))
+    return _listing({*taken.values()}, skipped)
+
+
+def list_objects(paths: Iterable[Path], pattern: Path) -> Listing:
+    """Of the objects that a URL's path matches, or that lie under one that it does, as if they were files."""
+    fixed = [*map(glob.has_magic, pattern.parts), True].index(True)
+    reasons = {
+        it: _reason_to_skip(it.parts[fixed:], _vouches_for_types(pattern) and it.match(pattern.name))
+        if it.parts[fixed:]
+        else ""
+        for it in paths
+    }
+    return _listing(
+        {it for it in reasons if reasons[it] == ""}, {it: why for it, why in reasons.items() if why}
+    )
+
+
+def _listing(taken: set[Path], skipped: dict[Path, str]) -> Listing:
+    superseded = dict.fromkeys(_superseded(taken), "superseded by its day's final file")
+    return Listing(sorted(taken - superseded.keys()), dict(sorted((skipped | superseded).items())))
 
 
 class SourceData(NamedTuple):
@@ -67,18 +88,26 @@ class FoundFiles:
     """Why each other file or folder is not read, by its name."""
 
 
-def find_inputs(entries: Sequence[tuple[SourceEntry, Path]], outside: Path | None = None) -> FoundFiles:
-    """Each entry comes with the folder that its relative patterns start at."""
+def find_inputs(
+    entries: Sequence[tuple[SourceEntry, Path]],
+    outside: Path | None = None,
+    remote: Callable[[SourceEntry, Path], Listing] = lambda *_: Listing([], {}),
+) -> FoundFiles:
+    """Each entry comes with the folder that its relative patterns start at. `remote` lists the rest."""
     found: dict[tuple[Path, Role, str], SourceData] = {}
     skipped: dict[Path, str] = {}
     meant_as_events = set[Path]()
     for entry, base in entries:
-        listing = list_inputs(entry.files, base)
-        skipped |= listing.skipped
-        for path in listing.files:
+        listing, fetched = (
+            list_inputs((it for it in entry.files if not is_url(it)), base),
+            remote(entry, base),
+        )
+        skipped |= listing.skipped | fetched.skipped
+        paths = [*listing.files, *fetched.files]
+        for path in paths:
             found.setdefault((path.resolve(), entry.kind, entry.options), SourceData(path, entry))
         if entry.kind == "events":
-            meant_as_events |= {*listing.files} if entry.where else {base / it for it in entry.files}
+            meant_as_events |= {*paths} if entry.where else {base / it for it in entry.files}
     # A wide pattern for events also finds the other inputs, and a short form the files of an entry.
     of_others = {path for path, kind, _ in found if kind != "events"}
     with_options = {(path, kind) for path, kind, options in found if options}
@@ -100,7 +129,7 @@ def find_inputs(entries: Sequence[tuple[SourceEntry, Path]], outside: Path | Non
     )
 
 
-def entries_for(path: Path, kind: Role, entries: Sequence[SourceEntry], base: Path) -> list[SourceEntry]:
+def entries_for(path: Path, kind: Role, settings: Settings, base: Path) -> list[SourceEntry]:
     """The ways in which a file of this name is read, whether or not it exists."""
 
     def covers(pattern: str) -> bool:
@@ -109,7 +138,13 @@ def entries_for(path: Path, kind: Role, entries: Sequence[SourceEntry], base: Pa
         names = (Path(os.path.normpath(path)), *Path(os.path.normpath(path)).parents)
         return base / pattern == path or any(fnmatchcase(str(name), wanted) for name in names)
 
-    own = {it.options: it for it in entries if it.kind == kind and it.options and any(map(covers, it.files))}
+    def patterns(entry: SourceEntry) -> list[str]:
+        if not entry.database:
+            return [*map(without_password, entry.files)]
+        return [glob.escape(settings.name_of(entry)) + day for day in ("", " ????-??-??")]
+
+    alike = (it for it in settings.sources if it.kind == kind and it.options)
+    own = {it.options: it for it in alike if any(map(covers, patterns(it)))}
     return [*own.values()] or [SourceEntry.plain(kind)]
 
 
@@ -122,8 +157,7 @@ def _matches(pattern: Path, base: Path) -> Iterator[Verdict]:
         raise InputError(f"{path} does not exist. Check the name and the folder.")
     fixed = [*map(glob.has_magic, pattern.parts)].index(True)
     for match in map(Path, glob.iglob(str(pattern), root_dir=base, recursive=True)):  # noqa: PTH207
-        # A pattern that spells out part of the name, such as `*.dat`, vouches for the type.
-        yield from _judge(base / match, match.parts[fixed:], any_type=bool(pattern.name.strip("*?.")))
+        yield from _judge(base / match, match.parts[fixed:], _vouches_for_types(pattern))
 
 
 def _walk(folder: Path) -> Iterator[Verdict]:
@@ -136,16 +170,24 @@ def _walk(folder: Path) -> Iterator[Verdict]:
 
 def _judge(path: Path, names: Sequence[str], any_type: bool = False) -> Iterator[Verdict]:
     """`names` are the parts of the path that the user did not spell out."""
-    if any(map(HIDDEN.fullmatch, names)):
-        return
-    if reasons := [why for it, why in _REASONS.items() for name in names if re.fullmatch(it, name)]:
-        yield path, reasons[0]
-    elif path.is_dir():
+    if (reason := _reason_to_skip(names, any_type)) in ("", _NO_DATA) and path.is_dir():
         yield from _walk(path)
-    elif DOCUMENT.fullmatch(path.name) or not (any_type or _DATA.fullmatch(path.name)):
-        yield path, "not a known type of data file"
-    else:
-        yield path, ""
+    elif reason is not None:
+        yield path, reason
+
+
+def _reason_to_skip(names: Sequence[str], any_type: bool) -> str | None:
+    """Empty for a file to read, and None for one that is passed over without a word."""
+    if any(map(HIDDEN.fullmatch, names)):
+        return None
+    reasons = (why for it, why in _REASONS.items() for name in names if re.fullmatch(it, name))
+    is_data = not DOCUMENT.fullmatch(names[-1]) and (any_type or _DATA.fullmatch(names[-1]))
+    return next(reasons, "" if is_data else _NO_DATA)
+
+
+def _vouches_for_types(pattern: Path) -> bool:
+    """A pattern does that if it spells out part of the name, as `*.dat` does."""
+    return bool(pattern.name.strip("*?."))
 
 
 def _superseded(files: Iterable[Path]) -> list[Path]:

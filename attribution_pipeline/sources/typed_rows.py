@@ -10,6 +10,7 @@ import duckdb
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.sql import Database, identifier, literal
 from attribution_pipeline.sources.column_names import ROLES, parts_per_unit, plain, ranks_of
+from attribution_pipeline.sources.forgetting import WITHHELD
 from attribution_pipeline.sources.formats.opening import explaining_failures
 from attribution_pipeline.sources.formats.sheet import Column
 from attribution_pipeline.sources.opening import Source
@@ -305,6 +306,5 @@ class Loader:
                 f"{cause} That passes the limit of {MAX_QUARANTINED:,} unreadable rows. Correct the file.",
                 quoted,
             )
-        self.reading.quarantined.append(
-            {"line": line, "column": column, "value": value[:1000], "problem": problem}
-        )
+        value = WITHHELD if self.source.settings.forgotten else value[:1000]
+        self.reading.quarantined.append({"line": line, "column": column, "value": value, "problem": problem})

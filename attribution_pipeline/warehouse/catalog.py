@@ -6,8 +6,8 @@ from pathlib import Path
 
 import duckdb
 
+from attribution_pipeline.core.atomic import digest, read_json, replacing, write_json
 from attribution_pipeline.core.sql import connect, exact_path, literal, statement
-from attribution_pipeline.warehouse.atomic import digest, read_json, replacing, write_json
 from attribution_pipeline.warehouse.store import Store
 
 CATALOG = "attribution.duckdb"

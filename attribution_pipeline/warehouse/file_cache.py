@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from attribution_pipeline import sources
+from attribution_pipeline.core.atomic import digest, read_json, replacing, write_json
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.sql import Database, parquet_files
 from attribution_pipeline.events.exchange import Exchange
@@ -31,10 +32,14 @@ from attribution_pipeline.events.settling import Settlement, settle
 from attribution_pipeline.events.small_files import SmallFile, of_role
 from attribution_pipeline.execution import Engine
 from attribution_pipeline.settings.sources import Role
-from attribution_pipeline.warehouse.atomic import digest, read_json, replacing, write_json
+from attribution_pipeline.sources.forgetting import FORGOTTEN
+from attribution_pipeline.sources.typed_rows import leave_out
 from attribution_pipeline.warehouse.input_files import FileSet, InputFile, InputRecord
 from attribution_pipeline.warehouse.project import Project
 from attribution_pipeline.warehouse.versions import History, PresentFiles, Version
+
+ERASED = "erased"
+"""Marks a file's note until its totals have been counted again."""
 
 
 class FileCache:
@@ -56,22 +61,34 @@ class FileCache:
         has_spend = not record.spend.files or self.rows_of(record.spend).exists()
         return has_spend and all(self.rows_of(it).exists() for it in record.files)
 
+    def already_read(self, versions: Sequence[Version]) -> set[str]:
+        """The contents whose typed rows are there for each way in which they are read."""
+        return {it.content for it in versions} - {it.content for it in versions if not self._has(it)}
+
+    def _has(self, version: Version) -> bool:
+        stem = self._folder / version.key(self._project)
+        return all(stem.with_suffix(kind).exists() for kind in (".json", ".parquet"))
+
+    def parse(self, engine: Engine, versions: Sequence[Version], afresh: bool = False) -> None:
+        targets = {self._folder / it.key(self._project): it for it in versions if it.path.exists()}
+        tasks = [
+            partial(_parse, version, self._project, target)
+            for target, version in targets.items()
+            if afresh or not self._has(version)
+        ]
+        list(engine.run(tasks, "Reading"))
+
     def read(self, engine: Engine, present: PresentFiles, earlier: InputRecord, afresh: bool) -> InputRecord:
         """The record of the files as they are now."""
         project, versions = self._project, present.versions()
         kept = self._kept(versions, earlier) if project.settings.input.keep_history else []
-        targets = {self._folder / it.key(project): it for it in kept + versions if it.path.exists()}
-        tasks = [
-            partial(_parse, version, project, target)
-            for target, version in targets.items()
-            if afresh or not all(target.with_suffix(kind).exists() for kind in (".json", ".parquet"))
-        ]
-        list(engine.run(tasks, "Reading"))
+        self.parse(engine, kept + versions, afresh)
         old = [
-            self._cached(it) if it.path.exists() else self._without_bytes(engine.db, it, earlier)
+            self._cached(engine.db, it) if self._has(it) else self._without_bytes(engine.db, it, earlier)
             for it in kept
         ]
-        new = [*map(self._cached, versions)]
+        new = [self._cached(engine.db, it) for it in versions]
+        old = self._not_outgrown(engine.db, old, present, earlier)
         files = sorted(
             _not_superseded(old, new) + new, key=lambda it: (it.role != "events", project.folder / it.name)
         )
@@ -116,17 +133,29 @@ class FileCache:
         self._history.forget_all_but({file.content for file in record.files})
 
     def _kept(self, present: Sequence[Version], earlier: InputRecord) -> list[Version]:
-        recorded = [
-            version
-            for it in earlier.files
-            for version in self._history.versions_of(it.name, it.role, it.content)
-        ]
         kept: dict[tuple[str, str, str], Version] = {}
-        for version in recorded + self._history.versions():
+        for version in self._history.versions(earlier.files):
             kept.setdefault((version.content, version.role, version.entry.options), version)
         held = {(version.content, version.role) for version in present}
         # A test that was corrected or withdrawn must not live on.
         return [it for key, it in kept.items() if key[:2] not in held and it.role != "experiments"]
+
+    def _not_outgrown(
+        self, db: Database, old: list[InputFile], present: PresentFiles, earlier: InputRecord
+    ) -> list[InputFile]:
+        """A live table's day is fetched many times. A version adds nothing if the next has all its rows."""
+        logs = (it for it in present.fetched if it.role in LOG_ROLES)
+        successors = {(it.name, it.role, it.entry.options): it.key(self._project) for it in logs}
+        just_replaced = {it.content for it in earlier.files if it.is_present}
+
+        def is_outgrown(file: InputFile) -> bool:
+            key = successors.get((file.name, file.role, file.reading.options))
+            if not (key and file.content in just_replaced):
+                return False
+            was, now = (parquet_files([self._folder / f"{it}.parquet"]) for it in (file.key, key))
+            return not db.execute(f"FROM {was} EXCEPT ALL FROM {now} LIMIT 1").fetchall()
+
+        return [it for it in old if not is_outgrown(it)]
 
     def _settled(
         self, db: Database, events: FileSet, small: Sequence[SmallFile], exchange: Exchange | None
@@ -159,25 +188,52 @@ class FileCache:
             spend, digests={day: it.digest for day, it in _spend_days(rows).items()}, remarks=remarks
         )
 
-    def _cached(self, version: Version) -> InputFile:
-        file = InputFile.from_json(read_json(self._folder / f"{version.key(self._project)}.json"))
+    def _cached(self, db: Database, version: Version) -> InputFile:
+        if not self._has(version):
+            raise InputError(f"{version.name} has to be fetched again. Run `attribution refresh`.")
+        saved = read_json(note := self._folder / f"{version.key(self._project)}.json")
+        is_erased, file = saved.pop(ERASED, False), InputFile.from_json(saved)
+        if is_erased:
+            write_json(note, (file := self._recounted(db, file)).to_json())
         reading = replace(file.reading, name=version.name)
         return replace(file, reading=reading, name=version.name, is_present=version.state is not None)
 
     def _without_bytes(self, db: Database, version: Version, earlier: InputRecord) -> InputFile:
-        """A version from before history was kept: its typed rows are all that is left of it."""
+        """A version from before history was kept, or with a forgotten id: only its typed rows are left."""
         alike = [it for it in earlier.files if (it.content, it.role) == (version.content, version.role)]
-        file = max(alike, key=lambda it: it.reading.options == version.entry.options)
-        if not self.rows_of(file).exists():
+        file = max(
+            alike or self._unrecorded(version),
+            key=lambda it: it.reading.options == version.entry.options,
+            default=None,
+        )
+        if not (file and self.rows_of(file).exists()):
             raise InputError(
-                f"The kept version of {file.name} is missing from {self._project.warehouse}. Restore it, or "
-                "refresh once with input.keep_history = false and --accept-removals."
+                f"The kept version of {version.name} is missing from {self._project.warehouse}. "
+                "Restore it, or refresh once with input.keep_history = false and --accept-removals."
             )
-        if file.role not in LOG_ROLES:
-            return replace(file, is_present=False)
+        return replace(self._recounted(db, file) if file.role in LOG_ROLES else file, is_present=False)
+
+    def _unrecorded(self, version: Version) -> list[InputFile]:
+        notes = (
+            {key: it for key, it in read_json(note).items() if key != ERASED}
+            for note in self._folder.glob("*.json")
+        )
+        return [
+            InputFile.from_json(it)
+            for it in notes
+            if (it["content"], it["role"]) == (version.content, version.role)
+        ]
+
+    def _recounted(self, db: Database, file: InputFile) -> InputFile:
+        """Rows that the cache no longer has were erased."""
         rows = f"(SELECT *, file_row_number::UINTEGER AS position FROM {parquet_files([self.rows_of(file)])})"
         days = day_totals(db, rows, [*event_columns(file.reading)], self._project.settings, with_digests=True)
-        return replace(file, days=days, is_present=False)
+        gone = sum(it.rows for it in file.days.values()) - sum(it.rows for it in days.values())
+        revenue = sum(it.revenue for it in file.days.values()) - sum(it.revenue for it in days.values())
+        reading = replace(file.reading, left_out={**file.reading.left_out})
+        if gone:
+            leave_out(reading, FORGOTTEN, gone, revenue)
+        return replace(file, reading=reading, days=days)
 
 
 def _file_set(files: list[InputFile], *roles: Role, beside: str = "") -> FileSet:

@@ -7,11 +7,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+from attribution_pipeline.core.atomic import read_json, write_json
 from attribution_pipeline.events.log_files import DayTotals, LogFile
 from attribution_pipeline.events.recency import Export
 from attribution_pipeline.settings.sources import Role
 from attribution_pipeline.sources.tables import Reading
-from attribution_pipeline.warehouse.atomic import read_json, write_json
 
 _FOLDER = Path("tables", "input_files")
 _SETS = ("events", "spend", "experiments", "lookups")

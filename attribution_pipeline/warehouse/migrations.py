@@ -11,11 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from attribution_pipeline.core.atomic import read_json, replacing, write_json
 from attribution_pipeline.events.log import LOG_SCHEMA
 from attribution_pipeline.sources.tables import SPEND_KEYS, SPEND_SCHEMA, Reading
-from attribution_pipeline.warehouse.atomic import read_json, replacing, write_json
 from attribution_pipeline.warehouse.input_files import FileSet, InputFile, InputRecord
-from attribution_pipeline.warehouse.store import Recipe, Store, with_columns
+from attribution_pipeline.warehouse.store import Store, recipe_of, with_columns
 
 FORMAT = 3
 
@@ -93,7 +93,7 @@ def _count_copies(store: Store, events: FileSet) -> None:
             )
             update.put(
                 day,
-                _recipe_of(partition),
+                recipe_of(partition, partition["stamp"]),
                 pa.table({"day": [day], "rows": [rows], "revenue": [revenue]})[: rows > 0],
             )
 
@@ -103,13 +103,7 @@ def _rename_refunds(store: Store) -> None:
         for day, partition in store.partitions("event_counts").items():
             rows = store.read("event_counts", [day])
             outcomes = pc.replace_substring_regex(rows["outcome"], "^refund$", "refund with no known order")
-            update.put(day, _recipe_of(partition), rows.set_column(1, "outcome", outcomes))
-
-
-def _recipe_of(partition: Recipe) -> Recipe:
-    return Recipe(
-        stamp=partition["stamp"], code="", settings=partition["settings"], inputs=partition["inputs"]
-    )
+            update.put(day, recipe_of(partition, partition["stamp"]), rows.set_column(1, "outcome", outcomes))
 
 
 def _extend_dagster_settings(store: Store) -> None:

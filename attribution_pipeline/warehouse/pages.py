@@ -6,7 +6,7 @@ from collections.abc import Callable
 from datetime import date
 from pathlib import Path
 
-from attribution_pipeline.warehouse.atomic import replacing
+from attribution_pipeline.core.atomic import replacing
 from attribution_pipeline.warehouse.store import Store
 
 _KEPT = 30
@@ -46,3 +46,8 @@ def mark_latest(store: Store, last: date) -> None:
 def is_latest(store: Store, last: date) -> bool:
     page, copy = page_of(store, last), store.root / LATEST
     return page.exists() and copy.exists() and filecmp.cmp(page, copy, shallow=False)
+
+
+def remove_all(store: Store) -> None:
+    if (folder := (store.root / LATEST).parent).exists():
+        shutil.rmtree(folder)

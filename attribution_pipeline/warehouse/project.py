@@ -12,13 +12,13 @@ from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
+from attribution_pipeline.core.atomic import digest, read_json, write_json
 from attribution_pipeline.core.days import today
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.scratch import remove_abandoned
 from attribution_pipeline.core.window import Window
 from attribution_pipeline.settings import SETTINGS_FILE, Settings, load_settings
 from attribution_pipeline.settings.sources import ROLES
-from attribution_pipeline.warehouse.atomic import digest, read_json, write_json
 from attribution_pipeline.warehouse.catalog import sync_catalog
 from attribution_pipeline.warehouse.input_files import InputRecord
 from attribution_pipeline.warehouse.migrations import FORMAT, MIGRATIONS
@@ -102,7 +102,9 @@ class Project:
 
     @property
     def no_events(self) -> str:
-        patterns = ", ".join(name for it in self.settings.entries if it.kind == "events" for name in it.files)
+        patterns = ", ".join(
+            name for it in self.settings.entries if it.kind == "events" for name in it.places
+        )
         return f"There are no events in {patterns} under {self.folder}. Put exports there."
 
     def yesterday(self) -> date:
@@ -156,7 +158,7 @@ class Project:
 
     def _remove_leftovers(self) -> None:
         remove_abandoned(self.settings.compute.scratch_dir or Path(gettempdir()))
-        for folder in ("files", "history", "history/*", "tables/*", "reports"):
+        for folder in ("files", "history", "history/*", "fetched/*/*", "tables/*", "reports"):
             for draft in self.warehouse.glob(f"{folder}/draft-*"):
                 draft.unlink()
 

@@ -17,9 +17,9 @@ from typing import Any, Self, TypedDict
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from attribution_pipeline.core.atomic import flush, link, read_json, write_json
 from attribution_pipeline.core.goal_column import GOAL, of_goal
 from attribution_pipeline.core.sql import literal, parquet_files
-from attribution_pipeline.warehouse.atomic import flush, read_json, write_json
 
 MANIFEST, _NO_ROWS = "manifest.json", "columns.parquet"
 _MOSTLY_UNIQUE = {
@@ -58,6 +58,16 @@ class Partition(Recipe):
     day: str
     rows: int
     built_at: str
+
+
+def recipe_of(partition: Partition, stamp: str) -> Recipe:
+    """For its rows after a change that no asset made."""
+    return Recipe(
+        stamp=stamp,
+        code=partition.get("code", ""),
+        settings=partition["settings"],
+        inputs=partition["inputs"],
+    )
 
 
 class Update:
@@ -151,7 +161,7 @@ class Store:
             written = set(os.listdir(draft))  # noqa: PTH208
             for partition in update.partitions.values():
                 if partition["rows"] and (file := _file_name(partition)) not in written:
-                    _link(current / file, draft / file)
+                    link(current / file, draft / file)
             write_json(draft / MANIFEST, [update.partitions[day] for day in sorted(update.partitions)])
             if current.exists():
                 current.rename(retired)
@@ -207,11 +217,3 @@ def _as_type(values: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | pa
 
 def _file_name(partition: Partition) -> str:
     return f"{partition['day']}-{partition['stamp']}.parquet"
-
-
-def _link(source: Path, target: Path) -> None:
-    try:
-        target.hardlink_to(source)
-    except OSError:  # Not every file system has hard links.
-        shutil.copyfile(source, target)
-        flush(target)

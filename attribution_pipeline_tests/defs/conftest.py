@@ -1,18 +1,9 @@
 import shutil
-import sqlite3
 
 import pytest
-from sqlalchemy import Engine, event
 
 from attribution_pipeline_tests.defs.ui import Ui
 from attribution_pipeline_tests.projects import command, day, make_project
-
-
-@event.listens_for(Engine, "connect")
-def skip_waiting_for_the_disk(connection, record):
-    """Dagster opens, syncs and closes a database for each event, which is much of these tests' time."""
-    if isinstance(connection, sqlite3.Connection):
-        connection.execute("PRAGMA synchronous = OFF")
 
 
 @pytest.fixture

@@ -1,37 +1,7 @@
 """When the sensor and the schedule ask for a refresh."""
 
-from datetime import UTC, datetime
-
-import dagster as dg
-
-from attribution_pipeline.defs import build_definitions
-from attribution_pipeline_tests.defs.ui import Ui
+from attribution_pipeline_tests.defs.ui import Daemon, Ui
 from attribution_pipeline_tests.projects import add_file, configure, day, events_of
-
-
-class Daemon:
-    """Counts the runs that are asked for, and starts none."""
-
-    def __init__(self, ui, monkeypatch):
-        # Files that have lain still for long need no second look, and a slow machine must not get there.
-        monkeypatch.setattr("attribution_pipeline.defs.automation.time", lambda: 0)
-        self.defs, self.instance, self.cursor = build_definitions(ui.folder), ui.instance, None
-        self.sensor = self.defs.resolve_sensor_def("changed_files")
-        self.schedule = self.defs.resolve_schedule_def("daily_refresh")
-
-    def ticks(self, count):
-        runs = []
-        for _ in range(count):
-            # A context that is left open keeps Dagster pointing at this instance in later tests.
-            with dg.build_sensor_context(self.instance, self.cursor, definitions=self.defs) as context:
-                tick = self.sensor.evaluate_tick(context)
-            self.cursor = tick.cursor
-            runs.append(len(tick.run_requests))
-        return runs
-
-    def scheduled(self):
-        with dg.build_schedule_context(self.instance, datetime.now(UTC)) as context:
-            return len(self.schedule.evaluate_tick(context).run_requests)
 
 
 def test_the_sensor_waits_for_quiet_and_asks_once_and_the_schedule_skips_when_current(ui, monkeypatch):

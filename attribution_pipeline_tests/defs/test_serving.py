@@ -10,8 +10,8 @@ from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.defs.assets import ASSETS
 from attribution_pipeline.pipeline.serving import page_server
 from attribution_pipeline.warehouse.project import Project
-from attribution_pipeline_tests.defs.ui import free_port
 from attribution_pipeline_tests.projects import build, configure, day
+from attribution_pipeline_tests.servers import free_port
 
 
 def test_a_windows_page_is_made_on_demand_and_all_else_is_explained(folder):

@@ -1,7 +1,8 @@
 """Asks a project's Dagster instance what the UI asks it, and does what its buttons do."""
 
-import socket
+import sqlite3
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from time import sleep
 from uuid import uuid4
 
@@ -11,6 +12,7 @@ from dagster._core.types.loadable_target_origin import LoadableTargetOrigin
 from dagster._core.workspace.context import WorkspaceProcessContext
 from dagster._core.workspace.load_target import InProcessWorkspaceLoadTarget
 from dagster_graphql.test.utils import execute_dagster_graphql
+from sqlalchemy import Engine, event
 
 from attribution_pipeline.defs import build_definitions
 from attribution_pipeline.defs.assets import ASSETS
@@ -122,11 +124,6 @@ def failure(run):
     return run.get_step_failure_events()[0].step_failure_data.error.message
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
 def wait_for(condition):
     """The limit only keeps a broken test from hanging."""
     for _ in range(3000):
@@ -134,3 +131,35 @@ def wait_for(condition):
             return found
         sleep(0.1)
     raise TimeoutError
+
+
+class Daemon:
+    """Counts the runs that are asked for, and starts none."""
+
+    def __init__(self, ui, monkeypatch):
+        # Files that have lain still for long need no second look, and a slow machine must not get there.
+        monkeypatch.setattr("attribution_pipeline.defs.automation.time", lambda: 0)
+        self.defs, self.instance, self.cursor = build_definitions(ui.folder), ui.instance, None
+        self.sensor = self.defs.resolve_sensor_def("changed_files")
+        self.schedule = self.defs.resolve_schedule_def("daily_refresh")
+
+    def ticks(self, count):
+        runs = []
+        for _ in range(count):
+            # A context that is left open keeps Dagster pointing at this instance in later tests.
+            with dg.build_sensor_context(self.instance, self.cursor, definitions=self.defs) as context:
+                tick = self.sensor.evaluate_tick(context)
+            self.cursor = tick.cursor
+            runs.append(len(tick.run_requests))
+        return runs
+
+    def scheduled(self):
+        with dg.build_schedule_context(self.instance, datetime.now(UTC)) as context:
+            return len(self.schedule.evaluate_tick(context).run_requests)
+
+
+@event.listens_for(Engine, "connect")
+def skip_waiting_for_the_disk(connection, record):
+    """Dagster opens, syncs and closes a database for each event, which is much of these tests' time."""
+    if isinstance(connection, sqlite3.Connection):
+        connection.execute("PRAGMA synchronous = OFF")

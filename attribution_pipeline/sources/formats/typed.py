@@ -18,6 +18,9 @@ from attribution_pipeline.sources.formats.sheet import (
     registered,
 )
 
+ORIGIN = b"attribution.origin"
+"""In the metadata of a Parquet file that holds rows of a database, says which."""
+
 
 class Frame(Sheet):
     format = "frame"
@@ -82,6 +85,7 @@ class Parquet(Sheet):
         self.path = path
         with ParquetFile(path, pre_buffer=False, buffer_size=1 << 16) as file:
             head = next(file.iter_batches(SAMPLE_ROWS, use_threads=False), file.schema_arrow.empty_table())
+            self.format = (file.schema_arrow.metadata or {}).get(ORIGIN, b"Parquet").decode()
         self.columns = _columns(head)
 
     def scan(self, db: Database, skip: Skip) -> Iterator[str]:

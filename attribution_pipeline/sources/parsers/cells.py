@@ -16,7 +16,8 @@ TOTALS = (
     r"(?i)^((grand |sub|daily |day )?totals?|sum|summe|gesamt(summe|ergebnis)?|totale?"
     r"|合計|合计|总计|итого)\s*(:.*)?$"
 )
-_PADDING = literal(" \t\r\n\u00a0\u2009\u202f\u3000\u200b\ufeff")
+PADDING = " \t\r\n\u00a0\u2009\u202f\u3000\u200b\ufeff"
+_PADDING = literal(PADDING)
 _USUAL_VALUES = 12
 _A_TIME = r".*20\d\d.*|1\d{9,}(\.\d+)?|\d\d?[./]\d\d?[./]\d\d( .*)?|4\d{4}(\.\d+)?"
 _YES = "true,t,yes,y,x,converted,conversion,purchase,purchased,ja,wahr,oui,vrai,si,sí,sim,verdadero"

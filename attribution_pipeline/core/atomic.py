@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,6 +29,14 @@ def replacing(target: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
+def link(source: Path, target: Path) -> None:
+    try:
+        target.hardlink_to(source)
+    except OSError:  # Not every file system has hard links.
+        shutil.copyfile(source, target)
+        flush(target)
+
+
 def write_json(target: Path, value: object) -> None:
     with replacing(target) as draft:
         draft.write_text(json.dumps(value, default=str), encoding="utf-8")
@@ -38,6 +47,11 @@ def read_json(file: Path, missing: Any = None) -> Any:
         return json.loads(file.read_bytes())
     except FileNotFoundError:
         return missing
+
+
+def digest_of_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
 
 def digest(*values: object) -> str:

@@ -1,0 +1,96 @@
+"""Finds forgotten ids in typed rows, and takes them out.
+
+An id's key is what gets hashed. It is the id itself, since a file's only column of ids can hold devices
+under any name. But device 7 is not user 7, so a number's key also says what it is the number of.
+"""
+
+from collections.abc import Mapping
+
+import pyarrow as pa
+
+from attribution_pipeline.core.sql import Database, literal, one_row
+from attribution_pipeline.settings.forgotten import Forgotten
+
+FORGOTTEN, WITHHELD = "row of a forgotten person", "(withheld)"
+ID_KINDS = {"user_id": "user", "email": "user", "device_id": "device", "account_id": "account"}
+
+
+def key_of(cell: str, kind: str) -> str:
+    """Both are SQL."""
+    return (
+        f"if({kind} IN ('device', 'account') AND {cell} SIMILAR TO '\\d+', {kind} || ' ' || {cell}, {cell})"
+    )
+
+
+def keys_of_any_kind(cell: str) -> str:
+    return f"unnest(list_distinct([{', '.join(key_of(cell, literal(it)) for it in ID_KINDS.values())}]))"
+
+
+def find_forgotten(db: Database, forgotten: Forgotten, keys: str) -> int:
+    """Makes the table `forgotten_keys` of those that the query gives and the list has, and counts them."""
+    db.register("forgotten_hashes", pa.table({"hash": pa.array(forgotten.hashes, pa.string())}))
+    (found,) = one_row(
+        db,
+        "CREATE OR REPLACE TEMP TABLE forgotten_keys AS "
+        f"FROM (SELECT DISTINCT key FROM ({keys}) AS found(key)) "
+        f"WHERE sha256({literal(forgotten.salt)} || key) IN (FROM forgotten_hashes)",
+    )
+    db.unregister("forgotten_hashes")
+    return int(found)
+
+
+def is_forgotten(key: str) -> str:
+    return f"coalesce({key} IN (FROM forgotten_keys), false)"
+
+
+def has_forgotten_events(db: Database, forgotten: Forgotten, rows: str, columns: Mapping[str, str]) -> bool:
+    """`columns` has each event column's name in the rows."""
+    keys = [key_of(columns[it], literal(kind)) for it, kind in ID_KINDS.items() if it in columns]
+    return bool(
+        keys and find_forgotten(db, forgotten, " UNION ALL ".join(f"SELECT {it} FROM {rows}" for it in keys))
+    )
+
+
+def remove_events(db: Database, table: str, columns: Mapping[str, str]) -> tuple[int, float]:
+    """After `has_forgotten_events`. Returns the rows that went and their revenue.
+
+    Someone else's row stays, without the device or the account that they shared.
+    """
+    cell = {it: columns.get(it, "NULL::VARCHAR") for it in (*ID_KINDS, "conversion_id")}
+    listed = {it: is_forgotten(key_of(cell[it], literal(kind))) for it, kind in ID_KINDS.items()}
+    user, device, order = cell["user_id"], cell["device_id"], cell["conversion_id"]
+    is_anonymous = f"nullif({user}, {device}) IS NULL"
+    theirs = f"({listed['user_id']} OR {listed['email']} OR ({is_anonymous} AND {listed['device_id']}))"
+    # An order's further items and its refunds need not name the buyer.
+    of_their_orders = (
+        f"coalesce({user}, {device}) IS NULL AND {order} IN (SELECT {order} FROM {table} WHERE {theirs})"
+    )
+    gone = f"{theirs} OR ({of_their_orders})"
+    rows, revenue = one_row(
+        db, f"SELECT count(*), fsum({columns.get('revenue', 0)}) FROM {table} WHERE {gone}"
+    )
+    db.execute(f"DELETE FROM {table} WHERE {gone}")
+    for name in {"device_id", "account_id"} & columns.keys():
+        db.execute(f"UPDATE {table} SET {columns[name]} = NULL WHERE {listed[name]}")
+    return rows, revenue or 0.0
+
+
+def without_forgotten_links(db: Database, forgotten: Forgotten, ids: pa.Table) -> pa.Table:
+    """A map of identities. As in a log, someone else's row loses only what they shared."""
+    db.register("mapped", ids)
+    if not find_forgotten(db, forgotten, f"SELECT {key_of('id', 'kind')} FROM mapped"):
+        return ids
+    return (
+        db.sql(f"""
+        SELECT row, kind, id FROM (SELECT *, {is_forgotten(key_of("id", "kind"))} AS is_listed FROM mapped)
+        WINDOW same_row AS (PARTITION BY row)
+        QUALIFY NOT is_listed AND NOT coalesce(
+            bool_or(is_listed) FILTER (kind IN ('user', 'email')) OVER same_row,
+            bool_or(is_listed) FILTER (kind = 'device') OVER same_row,
+            false
+        )
+        ORDER BY ALL
+    """)
+        .to_arrow_table()
+        .cast(ids.schema)
+    )
