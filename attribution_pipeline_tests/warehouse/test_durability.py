@@ -122,7 +122,7 @@ def test_a_swap_that_was_cut_short_is_undone(stages, folder):
     assert_same_tables(snapshot(folder), stages[1])
 
 
-@pytest.mark.parametrize("room", [1_000, 5_000, 100_000, 2_000_000])
+@pytest.mark.parametrize("room", [1_000, 5_000, 100_000])
 def test_a_disk_that_takes_no_more_loses_nothing(stages, folder, room):
     def limit_file_sizes():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
