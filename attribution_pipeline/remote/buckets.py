@@ -96,7 +96,8 @@ def fetch_objects(address: Address, copies: Copies) -> Fetched:
 
     def fetch() -> Fetched:
         listed, paths = _listed(place)
-        for copy in track([it for it in listed.files if copies.needs(it)], "Downloading"):
+        needed = [it for it in listed.files if copies.needs(it)]
+        for copy in track(needed, "Downloading", len(needed)):
             with copies.writing(copy) as draft:
                 _download(place, paths[copy], copy, draft)
             downloaded.append(copy)
