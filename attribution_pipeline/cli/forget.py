@@ -33,7 +33,7 @@ def forget(file: BinaryIO, folder: Path | None) -> None:
         for what, count in done.removed.items():
             click.echo(f"  Removed {what}: {count:,}")
         if not done.removed:
-            click.echo("  The warehouse held nothing of theirs.")
+            click.echo("  Nothing of theirs was left in the warehouse.")
         click.echo(
             f"Their later rows will be left out, by the hashes in {listed}.\n"
             "Your input files, buckets and databases are not changed: they are yours to clean, as are this "

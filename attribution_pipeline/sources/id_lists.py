@@ -1,6 +1,7 @@
 """A list of ids, one on each line."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 
 from attribution_pipeline.core.encodings import encoding_of
@@ -26,7 +27,7 @@ def read_ids(content: bytes, name: str) -> list[str]:
         del ids[0]
     if not ids:
         raise InputError(f"{name} has no ids. Write one on each line.")
-    return [*dict.fromkeys(it.lower() if "@" in it else it for it in ids)]
+    return [*dict.fromkeys(unicodedata.normalize("NFC", it.lower()) if "@" in it else it for it in ids)]
 
 
 def _is_a_header(text: str) -> bool:
@@ -48,6 +49,6 @@ def _id_on(line: str, place: str) -> Iterator[str]:
     elif re.search(r'[,;\t"]', text):
         raise InputError(
             f"{place} has several values. Keep only the column of ids, one on each line. "
-            "Put an id that has a comma in double quotes."
+            "Put an id that has a comma or a quote in double quotes, as in a CSV file."
         )
     yield from filter(None, [text])

@@ -12,7 +12,11 @@ from attribution_pipeline.sources.forgetting import ID_KINDS, find_forgotten, ke
 from attribution_pipeline.sources.ids import persons_id
 from attribution_pipeline.sources.opening import Source, open_source
 
-_BETWEEN_WORDS = literal(r"[^\pL\pN_@.+-]+")
+# Only hashes are known, so text is cut in each way that could leave an id whole, from auth0|a1 to a1.
+_BETWEEN_WORDS = (r"""[\s"&=,;?#/\\(){}<>\[\]]+""", r"[^\pL\pN_@.+-]+", r"[^\pL\pN_]+", r"[^\pL\pN-]+")
+_AROUND_WORDS = literal(".:!'-_ ")
+_DIGITS_OF_AN_ID = 6
+"""A shorter number outside the columns of ids is more likely an amount."""
 
 
 def may_hold_forgotten(db: Database, file: Path, settings: Settings, entry: SourceEntry) -> bool:
@@ -34,15 +38,29 @@ def _keys(source: Source, rows: str) -> str:
     """A query for each id, each cell of text, and each word in such a cell."""
     of_ids = {it for role in (*ID_KINDS, "previous_id", "journey_id") for _, it in source.ranked(role)}
     ids = [persons_id(source, it) for it in of_ids if it.kind != "list"] or ["NULL::VARCHAR"]
-    texts = [f"{it.sql}::VARCHAR" for it in source.sheet.columns if it.kind in ("text", "list")] or [
-        "NULL::VARCHAR"
-    ]
-    words = f"list_append(regexp_split_to_array(replace(cell, '%40', '@'), {_BETWEEN_WORDS}), trim(cell))"
-    cells = f"SELECT DISTINCT unnest([{', '.join(texts)}]) AS cell FROM {rows}"
-    # A number outside the columns of ids is more likely an amount.
-    return f"""
-        SELECT {keys_of_any_kind("id")} FROM (SELECT DISTINCT unnest([{", ".join(ids)}]) AS id FROM {rows})
-        UNION ALL
-        SELECT if(contains(word, '@'), lower(word), word) FROM (SELECT unnest({words}) AS word FROM ({cells}))
-        WHERE word NOT SIMILAR TO '\\d*'
+    texts = [f"{it.sql}::VARCHAR" for it in source.sheet.columns if it.kind in ("text", "list", "integer")]
+    cells = f"SELECT DISTINCT unnest([{', '.join(texts)}]::VARCHAR[]) AS cell FROM {rows}"
+    cuts = ", ".join(f"regexp_split_to_array(text, {literal(it)})" for it in _BETWEEN_WORDS)
+    # A URL that is another's parameter is encoded twice.
+    decoded = f"if(contains(cell, '%'), {_url_decoded(_url_decoded('unescaped'))}, unescaped)"
+    return rf"""
+        WITH cells AS (
+            SELECT cell, if(contains(cell, '\u'), coalesce(try(json(cell)::VARCHAR), cell), cell) AS unescaped
+            FROM ({cells})
+        ), texts AS (
+            SELECT cell, regexp_replace({decoded}, '\\[nrt]', ' ', 'g') AS text FROM cells
+        ), words AS (
+            SELECT DISTINCT unnest(flatten([[trim(cell)], {cuts}])) AS word FROM texts
+        ), ids AS (
+            SELECT DISTINCT unnest([{", ".join(ids)}]) AS id FROM {rows}
+            UNION ALL
+            SELECT if(contains(word, '@'), nfc_normalize(lower(word)), word)
+            FROM (SELECT unnest(list_distinct([word, trim(word, {_AROUND_WORDS})])) AS word FROM words)
+            WHERE word NOT SIMILAR TO '\d{{0,{_DIGITS_OF_AN_ID - 1}}}'
+        )
+        SELECT {keys_of_any_kind("id")} FROM ids
     """
+
+
+def _url_decoded(text: str) -> str:
+    return f"coalesce(try(url_decode({text})), replace({text}, '%40', '@'))"

@@ -3,14 +3,18 @@
 import gzip
 import shutil
 
+import pyarrow as pa
 import pytest
 
 from attribution_pipeline import InputError, attribute
+from attribution_pipeline.core.sql import scratch_database
 from attribution_pipeline.defs.assets import ASSETS
 from attribution_pipeline.pipeline.building import Pipeline
 from attribution_pipeline.pipeline.forgetting import forget
+from attribution_pipeline.settings.forgotten import Forgotten
 from attribution_pipeline.sources.forgetting import FORGOTTEN
 from attribution_pipeline.sources.id_lists import read_ids
+from attribution_pipeline.sources.searching import may_hold_forgotten
 from attribution_pipeline.warehouse.project import Project
 from attribution_pipeline_tests.crashes import kill_at
 from attribution_pipeline_tests.projects import (
@@ -223,6 +227,30 @@ def test_fetched_rows_of_a_person_are_not_kept(tmp_path):
         (tmp_path / "attribution.toml").read_text().replace("[input]", '[input]\nrefunds = "ignore"')
     )
     assert refreshed() == [1, 0, 1, 1, 1, 4]
+
+
+def test_an_id_is_found_however_it_is_written(tmp_path):
+    assert read_ids("Jose\u0301@x.example".encode(), "ids.txt") == ["jos\u00e9@x.example"]
+    keys = ["auth0|a1", "a+b@x.example", "o'neil@x.example", "ada-user", "device 7766554", "josé", "12"]
+    Forgotten().with_keys(keys).save(configure(tmp_path))
+    settings = Project.open(tmp_path).settings
+
+    def is_found(cell):
+        rows = pa.table({"user_id": ["bob"], "timestamp": ["2026-03-24"], "channel": ["Ads"], "note": [cell]})
+        return may_hold_forgotten(db, rows, settings, settings.entries[0])
+
+    hers = [
+        '{"by":"auth0|a1"}',
+        "/?to=%2Fin%3Fe%3Da%252Bb%2540x.example",
+        "Ask O'Neil@x.example.",
+        "100%ff /u/ref_ada-user.html",
+        '{"by":"Hi\\njos\\u00e9"}',
+        '{"by":7766554}',
+        7766554,
+    ]
+    with scratch_database() as db:
+        assert [it for it in hers if not is_found(it)] == []
+        assert not is_found("12 of auth0|a12 and ada-users")
 
 
 @pytest.mark.parametrize(
