@@ -61,7 +61,7 @@ def _array(values: Sequence[object]) -> pa.Array:
 def _connection(table: RemoteTable) -> Iterator[sa.Connection]:
     """Nothing on it is ever committed."""
     try:
-        engine = sa.create_engine(url_of(table), hide_parameters=True)
+        engine = sa.create_engine(_url_of(table), hide_parameters=True)
     except (sa.exc.NoSuchModuleError, ImportError) as error:
         raise InputError(
             f"{table.address} needs a driver that is not installed: {_cause(error, table)}. Install "
@@ -99,7 +99,7 @@ def _connected(engine: sa.Engine, table: RemoteTable) -> sa.Connection:
         ) from None
 
 
-def url_of(table: RemoteTable) -> sa.URL:
+def _url_of(table: RemoteTable) -> sa.URL:
     try:
         url = sa.make_url(table.address.url)
     except (sa.exc.ArgumentError, ValueError):

@@ -1,5 +1,6 @@
 """Any database that SQLAlchemy reaches. A scan can cost money, so later ones read only recent days."""
 
+import re
 import shutil
 from collections.abc import Iterator
 from dataclasses import replace
@@ -16,7 +17,7 @@ from attribution_pipeline.core.days import today
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.window import Window, runs
 from attribution_pipeline.remote.clocks import FIRST_DAY, Clock
-from attribution_pipeline.remote.drivers import batches_of, url_of
+from attribution_pipeline.remote.drivers import batches_of
 from attribution_pipeline.remote.fetched import Copies, Copy, Fetched
 from attribution_pipeline.remote.row_files import (
     by_day,
@@ -120,14 +121,9 @@ def _layout(table: RemoteTable, arrived: Path) -> Layout:
 
 def _origin(table: RemoteTable) -> str:
     """The days that are held stand for as long as this does. Another user or password changes nothing."""
-    url = url_of(table)
-    return digest(
-        url.host,
-        url.port,
-        url.database and Path(url.database).name,
-        table.timezone,
-        table.settings.name_of(table.entry),
-    )
+    # The path and the parameters count, since they can name the database or the schema.
+    place = re.sub(r"^[^/]*//([^/]*@)?", "", str(table.address))
+    return digest(place, table.timezone, table.settings.name_of(table.entry))
 
 
 def _recent(table: RemoteTable, earlier: Fetched) -> tuple[Clock, date] | None:

@@ -44,7 +44,7 @@ class RemoteTable:
     @property
     def query(self) -> str:
         """Fit to stand in brackets: without its semicolon, and with an end to any comment."""
-        return re.sub(r";(\s*--[^\n']*)*\s*\Z", "", str(self.entry.query)) + "\n"
+        return re.sub(r";(\s*(--[^\n']*|/\*[^*']*\*/))*\s*\Z", "", str(self.entry.query)) + "\n"
 
     @property
     def title(self) -> str:

@@ -19,9 +19,10 @@ def held(record):
     return {str(when): rows for when, rows in rows_by_day(record).items()}
 
 
-def test_a_refresh_fetches_recent_days_and_says_how_to_get_more(tmp_path):
+def test_a_refresh_fetches_recent_days_and_says_how_to_get_more(tmp_path, monkeypatch):
+    monkeypatch.setenv("SHOP_DB", "sqlite:///shop.db")
     fill_sqlite(file := tmp_path / "shop.db", range(5))
-    before = read(project_on(tmp_path, EVENTS, **UTC))[1]
+    before = read(project_on(tmp_path, EVENTS | {"database": "env:SHOP_DB"}, **UTC))[1]
     assert held(before) == count_by_day(file)
     assert read(tmp_path)[1].state == before.state
 
@@ -38,6 +39,11 @@ def test_a_refresh_fetches_recent_days_and_says_how_to_get_more(tmp_path):
     assert "recent_days" in said
     assert held(record) == expected
     assert held(read(tmp_path, afresh=True)[1]) == count_by_day(file)
+
+    (tmp_path / "live").mkdir()
+    run_sqlite(file := file.rename(tmp_path / "live/shop.db"), old.replace("Radio", "Print"))
+    monkeypatch.setenv("SHOP_DB", "sqlite:///live/shop.db")
+    assert held(read(tmp_path)[1]) == count_by_day(file)  # It is another database, so no day stands.
 
     run_sqlite(file, f"DELETE FROM events WHERE timestamp >= '{day(8)}'")
     with pytest.raises(InputError, match=f"{day(8)}: .* of database/events {day(8)}"):
@@ -57,7 +63,7 @@ def test_types_that_show_only_in_later_rows_are_kept(tmp_path, monkeypatch):
     )
     for named in (
         {"table": "or der"},
-        {"query": """SELECT *, channel FROM "or der" WHERE channel LIKE 'a:b%' -- all"""},
+        {"query": """SELECT *, channel FROM "or der" WHERE channel LIKE 'a:b%'; /* a */ -- all"""},
     ):
         source = {"kind": "events", "database": f"sqlite:///{tmp_path}/shop.db"} | named
         credit = attribute(None, models="linear", intervals=False, settings={"sources": [source]}).credit
