@@ -1,9 +1,10 @@
 """Brings the place that `publish.to` names in line with the warehouse."""
 
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 
-from attribution_pipeline.core.addresses import Address, without_password
+from attribution_pipeline.core.addresses import Address, is_url, without_password
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.publishing import to_parquet, to_postgres
 from attribution_pipeline.publishing.tables import Changes, Publication, Publisher
@@ -17,7 +18,7 @@ def destination(project: Project) -> Address:
     """A folder's path is made whole."""
     address = Address.of(str(project.settings.publish.to))
     if address.scheme:
-        return address
+        return _outside_the_input(address, project)
     if str(address) != address.url or "dbname=" in address.url:
         raise InputError(
             f"publish.to: {without_password(address.url)} is no URL. "
@@ -28,7 +29,27 @@ def destination(project: Project) -> Address:
         raise InputError(
             'publish.to must be a folder of its own, outside the warehouse, such as "published".'
         )
-    return Address(str(folder))
+    return _outside_the_input(Address(str(folder)), project)
+
+
+def _outside_the_input(address: Address, project: Project) -> Address:
+    """The next refresh would read the results as input."""
+    files = [Path(address.url, name, "2000-01-01.parquet") for name in project.settings.publish.tables]
+    for pattern in (it for entry in project.settings.entries for it in entry.files):
+        whole = str(
+            Path(pattern) if is_url(pattern) else (project.folder / Path(pattern).expanduser()).resolve()
+        )
+        if any(
+            # Only ** reaches across folders.
+            fnmatchcase(str(it), whole.replace("**/", "*")) and ("**" in whole or it.match(whole))
+            for file in files
+            for it in (file, *file.parents)
+        ):
+            raise InputError(
+                f"publish.to lies within the input {without_password(pattern)}, so the results would be "
+                "read as input. Set it to a folder of its own."
+            )
+    return address
 
 
 def publish(project: Project, published: Sequence[Publication], dry_run: bool = False) -> Changes:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from attribution_pipeline.core.addresses import Address
@@ -89,7 +90,7 @@ class _Schema:
         run(f"DELETE FROM {table} WHERE {identifier(it.day_column)} = ANY(ARRAY{literal(days)}::date[])")
         schema = pa.schema({field.name: _type(field.type)[1] for field in it.table.schema})
         batches = (
-            batch.cast(schema)
+            pa.record_batch([*map(_without_nul, batch.cast(schema).columns)], schema=schema)
             for day in days
             if day in it.days
             for batch in pq.ParquetFile(it.days[day].file).iter_batches()
@@ -145,6 +146,13 @@ class _Schema:
 
     def _place(self, table: str) -> str:
         return f"{self._name}.{table} at {self._address}"
+
+
+def _without_nul(values: pa.Array) -> pa.Array:
+    """Postgres refuses that character, so one in a campaign's name would stop every publish."""
+    if pa.types.is_list(values.type):
+        return pa.ListArray.from_arrays(values.offsets, _without_nul(values.values), mask=values.is_null())
+    return pc.replace_substring(values, "\0", "\ufffd") if pa.types.is_string(values.type) else values
 
 
 def _type(arrow: pa.DataType) -> tuple[str, pa.DataType]:

@@ -2,7 +2,7 @@
 
 import io
 import shutil
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import duckdb
@@ -30,7 +30,7 @@ def versions(tmp_path_factory):
     old = make_project(tmp_path_factory.mktemp("old") / "shop", 4, **LINEAR)
     build(old)
     new = shutil.copytree(old, tmp_path_factory.mktemp("new") / "shop")
-    late = f"late,,{day(3)} 10:00Z,The Last Channel,1,1000,late-1\n"
+    late = f"late,,{day(3)} 10:00Z,The Last Channel\0!,1,1000,late-1\n"
     add_file(new, "late.csv", late + events_of(day(4)))
     build(new)
     return old, new
@@ -44,6 +44,7 @@ def publish_from(folder, **settings):
     )
 
 
+@cache
 def totals(folder):
     return [*query(folder, TOTALS.format("daily_credit")).itertuples(index=False, name=None)]
 
@@ -77,6 +78,12 @@ def test_only_changed_days_are_replaced_and_views_and_grants_stand(versions, dat
         to(new)
 
 
+def in_postgres(value):
+    if isinstance(value, list):
+        return [*map(in_postgres, value)]
+    return value.replace("\0", "\ufffd") if isinstance(value, str) else value
+
+
 def test_every_table_arrives_with_its_values(versions, database):
     names = [it.name for it in TABLES if it.name not in ("journeys", "latest_report")] + [
         "attribution_latest"
@@ -85,7 +92,8 @@ def test_every_table_arrives_with_its_values(versions, database):
     assert publish_from(versions[1], to=database, tables=names) == {}
     with duckdb.connect(versions[1] / "warehouse/attribution.duckdb", read_only=True) as db:
         for name in names:
-            stored = [tuple(it.values()) for it in db.sql(f"FROM {name}").to_arrow_table().to_pylist()]
+            rows = db.sql(f"FROM {name}").to_arrow_table().to_pylist()
+            stored = [tuple(map(in_postgres, it.values())) for it in rows]
             published = run_sql(database, f"SELECT * FROM attribution.{name}")
             assert sorted(published, key=lambda it: str(it[:4])) == sorted(
                 stored, key=lambda it: str(it[:4])
@@ -195,6 +203,7 @@ def test_a_bucket_gets_the_changed_days_and_a_cut_upload_is_made_up(versions, bu
         ({"to": "out", "tables": "daily_credits"}, "Did you mean 'daily_credit'"),
         ({"to": "out", "tables": "journeys"}, "cannot be published"),
         ({"to": "warehouse/tables"}, "outside the warehouse"),
+        ({"to": "events/out"}, "lies within the input"),
         (
             {"to": "mysql://me:sesame@127.0.0.1/bi"},
             r"me:\*\*\*@.* published to Postgres, a folder or a bucket",
