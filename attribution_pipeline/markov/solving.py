@@ -12,8 +12,8 @@ from attribution_pipeline.core.arrays import Floats, Ints, ratio
 
 _Block = NDArray[np.floating[Any]]
 _ROUNDING = 1e-14
-# Each round solves for what the last left over. Single precision is twice as quick, and does unless
-# walks are very long.
+# Each round solves for the residual of the one before. Single precision is twice as quick, and is enough
+# unless walks are very long.
 _ROUNDS = (np.float32,) * 4 + (np.float64,) * 6
 _GAIN_PER_ROUND = {np.float32: 1e-5, np.float64: 1e-10}
 _STEPS_PER_ROUND = 80
@@ -60,7 +60,10 @@ class System:
         return product
 
     def solve(self, given: Floats, weights: Floats, watched: Floats, error: float) -> Floats:
-        """Until each column's weighted residual is within `error` times its `watched @ x`."""
+        """Refines x until each column's weighted residual is within `error` times its `watched @ x`.
+
+        A column that the rounds do not settle is solved by sparse LU factorisation.
+        """
         x, residual = np.zeros_like(given), given
         for kind in (*_ROUNDS, None):
             left = np.einsum("i,ij->j", weights, np.abs(residual))
@@ -77,29 +80,21 @@ class System:
         return x
 
     def _roughly(self, residual: _Block, gain: float) -> _Block:
-        """BiCGSTAB on the block as one vector, since its columns have nearly the same matrix."""
-        x, direction, spare = np.zeros_like(residual), residual.copy(), np.empty_like(residual)
-        shadow = residual + np.random.default_rng(0).random((len(x), 1), x.dtype) * residual.any(axis=0) / 99
-        rho, first = np.vdot(shadow, residual), np.vdot(residual, residual)
+        """A step that shrinks the residual to `gain` times its size, or zeros if BiCGSTAB diverges.
+
+        The whole block is solved as one vector, since its columns have nearly the same matrix.
+        """
+        from scipy.sparse.linalg import LinearOperator, bicgstab
+
+        def times(vector: _Block) -> _Block:
+            return (self @ vector.reshape(residual.shape)).ravel()
+
+        given = residual.ravel()
+        operator = LinearOperator((given.size, given.size), times, dtype=given.dtype)
         with np.errstate(all="ignore"):
-            for _ in range(_STEPS_PER_ROUND):
-                pushed = self @ direction
-                alpha = rho / np.vdot(shadow, pushed)
-                if not np.isfinite(alpha):
-                    break
-                x += np.multiply(direction, alpha, out=spare)
-                residual -= np.multiply(pushed, alpha, out=spare)
-                smoothed = self @ residual
-                omega = np.vdot(smoothed, residual) / (np.vdot(smoothed, smoothed) or 1)
-                x += np.multiply(residual, omega, out=spare)
-                residual -= np.multiply(smoothed, omega, out=spare)
-                if not np.vdot(residual, residual) > gain**2 * first:
-                    break
-                previous, rho = rho, np.vdot(shadow, residual)
-                direction -= np.multiply(pushed, omega, out=spare)
-                direction *= rho / previous * alpha / omega
-                direction += residual
-            return x if np.vdot(residual, residual) < first else np.zeros_like(x)
+            step, has_failed = bicgstab(operator, given, rtol=gain, maxiter=_STEPS_PER_ROUND)
+            helps = not has_failed or np.linalg.norm(given - times(step)) < np.linalg.norm(given)
+        return step.reshape(residual.shape) if helps else np.zeros_like(residual)
 
     def _factorised(self, column: int, given: Floats) -> Floats:
         from scipy.sparse.linalg import spsolve

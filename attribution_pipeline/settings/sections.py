@@ -1,13 +1,21 @@
 """The settings that say what is computed, when, and where."""
 
 import os
-import re
 from datetime import date
 from math import ceil
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PrivateAttr, field_validator, model_validator
+from pydantic import (
+    ByteSize,
+    Field,
+    NonNegativeFloat,
+    PrivateAttr,
+    TypeAdapter,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from attribution_pipeline.settings.base import Section, Texts, unknown
 from attribution_pipeline.settings.forgotten import Forgotten
@@ -180,11 +188,12 @@ class Compute(Section):
         return round(0.5 * _size_in_bytes(self.memory_limit)) if self.memory_limit else None
 
 
-def _size_in_bytes(size: str) -> float:
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) *([MGT])(I?)B", size.strip().upper())
-    return (
-        float(match[1]) * float((1024 if match[3] else 1000) ** ("MGT".index(match[2]) + 2)) if match else 0
-    )
+def _size_in_bytes(size: str) -> int:
+    """Zero for text that is not a size."""
+    try:
+        return TypeAdapter(ByteSize).validate_python(size)
+    except ValidationError:
+        return 0
 
 
 class Pages(Section):

@@ -1,10 +1,11 @@
 """The settings as a commented TOML file, made from the model so that the two cannot drift apart."""
 
-import json
 from collections.abc import Iterator, Mapping
 from datetime import date
+from pathlib import Path
 from typing import Any
 
+import tomlkit
 from pydantic.fields import FieldInfo
 
 from attribution_pipeline.settings.base import Section
@@ -90,13 +91,11 @@ def settings_file(chosen: Mapping[str, Any], hints: Mapping[str, Any]) -> str:
 
 
 def _assignments(values: Mapping[str, Any]) -> list[str]:
-    keys = (key if key.isidentifier() and key.isascii() else as_toml(key) for key in values)
-    return [f"{key} = {as_toml(it)}" for key, it in zip(keys, values.values(), strict=True)]
+    return [f"{tomlkit.key(key).as_string()} = {as_toml(value)}" for key, value in values.items()]
 
 
 def as_toml(value: object) -> str:
-    if isinstance(value, Mapping):
-        return "{" + ",".join(f" {it}" for it in _assignments(value)) + " }"
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(as_toml, value))}]"
-    return str(value) if isinstance(value, date) else json.dumps(value, ensure_ascii=False, default=str)
+    """The value on one line, so that a single # can comment it out."""
+    array = tomlkit.array()  # Inside an array, tables are written inline.
+    array.append(str(value) if isinstance(value, Path) else value)
+    return array.as_string()[1:-1]
