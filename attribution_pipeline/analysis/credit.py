@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 
 from attribution_pipeline.analysis.cautions import cautions, verdicts
+from attribution_pipeline.analysis.reconciliation import USED
 from attribution_pipeline.core.arrays import Floats, ratio
 from attribution_pipeline.core.names import BASELINE, UNATTRIBUTED
+from attribution_pipeline.decisions.tables import numbers
+from attribution_pipeline.events.outcomes import NETTED_REFUND, TAKEN_OFF
 from attribution_pipeline.models import time_to_event
 from attribution_pipeline.models.estimate import Estimate, interval, positive_interval
 from attribution_pipeline.models.removal_shares import REMOVALS
@@ -26,20 +30,16 @@ _CHANGES = ("conversions_vs_last_touch", "revenue_vs_last_touch")
 _TOUCHED = ("touched_conversions", "touched_revenue")
 
 
-def _numbers(*names: str) -> dict[str, pa.DataType]:
-    return dict.fromkeys(names, pa.float64())
-
-
 def _bounds(*names: str) -> list[str]:
     return [f"{name}_{side}" for name in names for side in ("low", "high")]
 
 
 CREDIT_SCHEMA = pa.schema(
     {"window_start": pa.date32(), "window_end": pa.date32(), "model": pa.string(), "channel": pa.string()}
-    | _numbers(*_AMOUNTS, "share", *_EFFECTS)
+    | numbers(*_AMOUNTS, "share", *_EFFECTS)
     | {"order": pa.int32()}
-    | _numbers(*_bounds(*_AMOUNTS), *_TOUCHED, "spend", "roas", "cpa", *_bounds("roas", *_EFFECTS))
-    | _numbers(*_CHANGES, *_bounds(*_CHANGES), "delay_days")
+    | numbers(*_bounds(*_AMOUNTS), *_TOUCHED, "spend", "roas", "cpa", *_bounds("roas", *_EFFECTS))
+    | numbers(*_CHANGES, *_bounds(*_CHANGES), "delay_days")
     | {"verdict": pa.string(), "exceeds_touched": pa.bool_(), "caution": pa.string()}
     | {"days_before_data": pa.int32(), "days_without_events": pa.int32(), "provisional": pa.bool_()}
     | {"channel_key": pa.string(), "no_roas_reason": pa.string(), "goal": pa.string()}
@@ -169,14 +169,25 @@ class _Builder:
             return UNATTRIBUTED, self._analysis.unattributed
         return BASELINE, time_to_event.baseline(estimate, self._analysis.totals)
 
+    @cached_property
+    def _has_revenue(self) -> bool:
+        """False if no conversion has a value, as with signups. Orders that were refunded did have one."""
+        lines = self._analysis.evidence.reconciliation
+        had_value = any(
+            line.revenue for line in lines if line.status == USED or line.reason in (NETTED_REFUND, TAKEN_OFF)
+        )
+        return had_value or not self._analysis.totals.credit[0, 0]
+
     def _returns(self, rows: dict[str, Any]) -> dict[str, Any]:
+        """Spend, ROAS and CPA. Both ratios need a whole spend above zero, and ROAS also needs revenue."""
         spend = self._analysis.evidence.spend
         if not spend.amounts:
             return {}
         spent = np.array([spend.amounts.get(key, np.nan) for key in rows["channel_key"]])
         gaps = [spend.gaps.get(key) for key in rows["channel_key"]]
         whole = np.where([gap is None for gap in gaps], spent, np.nan)
-        sides = [side for side in ("", "_low", "_high") if f"revenue{side}" in rows]
+        whole[whole <= 0] = np.nan
+        sides = [side for side in ("", "_low", "_high") if f"revenue{side}" in rows and self._has_revenue]
         roas = {f"roas{side}": ratio(rows[f"revenue{side}"], whole, np.nan) for side in sides}
         costs = {"cpa": ratio(whole, rows["conversions"], np.nan), "no_roas_reason": gaps}
         return costs if spend.is_shared else costs | {"spend": spent} | roas

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from attribution_pipeline.analysis.cautions import ENOUGH_CONVERSIONS, FEW_CONVERSIONS, FEW_ORDERS
 from attribution_pipeline.analysis.evidence import Coverage
+from attribution_pipeline.analysis.phrases import MOST_NAMED, counted, first_few
 from attribution_pipeline.core.limits import MAX_STATES_ONE_BY_ONE
 from attribution_pipeline.core.names import channel_key
 from attribution_pipeline.core.window import describe_days
@@ -24,9 +25,8 @@ from attribution_pipeline.sources.tables import Reading
 if TYPE_CHECKING:
     from attribution_pipeline.analysis.stages import Analysis
 
-_NAMED = 5
 _ABSURD_SPEND, _ABSURD_REVENUE = 100, 10_000
-"""No real business spends or earns so many times the other."""
+"""No real business spends 100 times its revenue, or earns 10,000 times its spend."""
 
 
 def notes(analysis: Analysis) -> list[str]:
@@ -43,7 +43,7 @@ def notes(analysis: Analysis) -> list[str]:
 def coverage_notes(coverage: Coverage) -> Iterator[str]:
     if days := coverage.days_before_data:
         yield (
-            f"The window starts {days} day{'s' * (days > 1)} before the data does, so its totals are low. "
+            f"The window starts {counted(days, 'day')} before the data does, so its totals are low. "
             "Add earlier events, or start later."
         )
     if coverage.days_without_events:
@@ -84,7 +84,7 @@ def _on_the_input(analysis: Analysis) -> Iterator[str]:
     lookback = analysis.settings.journeys.lookback_days
     if total and evidence.coverage and (days := evidence.coverage.days_of_data) < ceil(lookback):
         yield (
-            f"The log has {days} day{'s' * (days != 1)} up to the window's end, which is less than the "
+            f"The log has {counted(days, 'day')} up to the window's end, which is less than the "
             f"lookback of {lookback:g}. Paths lack their earlier touches, so channels that start journeys "
             "get too little. Add earlier events."
         )
@@ -95,21 +95,22 @@ def _on_the_input(analysis: Analysis) -> Iterator[str]:
                 "Add their orders to have them deducted."
             )
     if evidence.skipped:
-        files = _listed([f"{name} ({reason})" for name, reason in evidence.skipped.items()], 20)
+        files = first_few([f"{name} ({reason})" for name, reason in evidence.skipped.items()], 20)
         yield f"Not read: {files}. If one of them holds data, export it again as CSV or Parquet."
     if quarantined := sum(len(reading.quarantined) for reading in evidence.readings):
         yield f"Unreadable rows that were quarantined: {quarantined:,}. To mend them, see quarantine.csv."
     yield from _on_odd_files(evidence.readings, analysis.settings)
     rules = analysis.settings.channels.rules if analysis.settings.channels.by == "channel" else ()
     if idle := [rule.name for rule in rules if channel_key(rule.name) not in evidence.spellings]:
-        yield f"No touch matches the channel rules for: {_listed(idle)}. Add * to match part of a value."
+        yield f"No touch matches the channel rules for: {first_few(idle)}. Add * to match part of a value."
     dropped = analysis.settings.journeys.drop_channels
     if unknown := [name for name in dropped if channel_key(name) not in evidence.spellings]:
-        yield f"journeys.drop_channels names channels that no touch has: {_listed(unknown)}. Check the names."
+        names = first_few(unknown)
+        yield f"journeys.drop_channels names channels that no touch has: {names}. Check the names."
     if evidence.conversions is None and analysis.settings.model.intervals:
         yield (
             "A path table hides users and the spread of order values, so its intervals are too narrow. "
-            "Give an event log for truer ones."
+            "Give an event log for reliable intervals."
         )
 
 
@@ -129,7 +130,7 @@ def _on_odd_files(readings: Sequence[Reading], settings: Settings) -> Iterator[s
     logs = [it for it in readings if it.has_touches and not settings.input.conversions]
     if any(not it.no_outcome for it in logs) and (bare := [it.name for it in logs if it.no_outcome]):
         yield (
-            f"Unlike the other logs, these have no column that marks conversions: {_listed(bare)}. "
+            f"Unlike the other logs, these have no column that marks conversions: {first_few(bare)}. "
             "If they hold orders, add that column."
         )
     # With goals, it is usual that only some of them have a value.
@@ -138,12 +139,12 @@ def _on_odd_files(readings: Sequence[Reading], settings: Settings) -> Iterator[s
         bare := [it.name for it in orders if "revenue" not in it.roles]
     ):
         yield (
-            f"Unlike the other files with conversions, these have no revenue column: {_listed(bare)}. "
+            f"Unlike the other files with conversions, these have no revenue column: {first_few(bare)}. "
             "Add it, or their conversions count as worth nothing."
         )
     if settings.input.conversion_events and (flagged := [it.name for it in logs if "conversion" in it.roles]):
         yield (
-            f"input.conversion_events is not used where a conversion column decides: {_listed(flagged)}. "
+            f"input.conversion_events is not used where a conversion column decides: {first_few(flagged)}. "
             'To go by the events, set columns.conversion = "".'
         )
 
@@ -172,27 +173,28 @@ def _on_channels(credit: pa.Table) -> Iterator[str]:
 
     if excessive := channels(credit["exceeds_touched"]):
         yield (
-            f"A model gives these more than the journeys they touched earned: {_listed(excessive)}. "
-            "For them, go by markov_per_journey, which cannot."
+            f"A model gives these more than the journeys they touched earned: {first_few(excessive)}. "
+            "For them, use markov_per_journey, which never does."
         )
     thin = channels(pc.equal(credit["caution"], FEW_CONVERSIONS))
     if thin and pc.sum(credit["conversions"]).as_py():
         yield (
-            f"Too little data (under {ENOUGH_CONVERSIONS} conversions touched): {_listed(thin)}. "
+            f"Too little data (under {ENOUGH_CONVERSIONS} conversions touched): {first_few(thin)}. "
             "Before you judge them, take more days or group them with channels.rules."
         )
     if dominated := channels(pc.equal(credit["caution"], FEW_ORDERS)):
-        yield f"A few large orders dominate the revenue of: {_listed(dominated)}. Judge them by conversions."
+        names = first_few(dominated)
+        yield f"A few large orders dominate the revenue of: {names}. Judge them by conversions."
 
 
 def _on_spend(analysis: Analysis) -> Iterator[str]:
     spend = analysis.evidence.spend
     if spend.problem:
         yield spend.problem
-    for key, gap in sorted(spend.gaps.items(), key=lambda it: -spend.amounts[it[0]])[:_NAMED]:
+    for key, gap in sorted(spend.gaps.items(), key=lambda it: -spend.amounts[it[0]])[:MOST_NAMED]:
         yield f"{analysis.name(key)} has no ROAS or CPA: {gap}. Add the spend that is missing."
-    if len(spend.gaps) > _NAMED:
-        yield f"{len(spend.gaps) - _NAMED:,} more channels have none; the column no_roas_reason says why."
+    if len(spend.gaps) > MOST_NAMED:
+        yield f"{len(spend.gaps) - MOST_NAMED:,} more channels have no ROAS or CPA: see no_roas_reason."
     if spend.has_totals and (coverage := analysis.evidence.coverage):
         yield f"Spend without dates is taken to be that of {coverage.window}. If it is not, add its dates."
     spent, revenue = sum(spend.amounts.values()), analysis.totals.credit[1, 0]
@@ -203,10 +205,5 @@ def _on_spend(analysis: Analysis) -> Iterator[str]:
         )
     if unmatched := sorted(spend.amounts.keys() - {*analysis.evidence.paths.channels}):
         total = sum(spend.amounts[key] for key in unmatched)
-        names = _listed([*map(analysis.name, unmatched)])
+        names = first_few([*map(analysis.name, unmatched)])
         yield f"Spend of {total:,.2f} matches no channel on a path: {names}. channels.rules can rename it."
-
-
-def _listed(names: Sequence[str], most: int = _NAMED) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from attribution_pipeline.analysis.comparison import Comparison
-from attribution_pipeline.analysis.segments import segment_notes
+from attribution_pipeline.analysis.segments import history_note, segment_notes
 from attribution_pipeline.analysis.stages import Analysis
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.goal_column import of_goal, with_goal
@@ -36,12 +36,12 @@ class Results:
 
     @property
     def main(self) -> Analysis:
-        """That of the goal that the plan seeks, or else the last."""
+        """The analysis of the plan's goal, or else of the last goal."""
         last = [*self.analyses.values()][-1]
         return self.analyses.get(last.settings.main_goal, last)
 
     def only(self, goal: GoalName) -> Self:
-        """None keeps every goal."""
+        """The results of one goal. With None, those of every goal."""
         if goal is not None and goal not in self.analyses:
             names = [name for name in self.analyses if name]
             raise InputError(
@@ -96,6 +96,7 @@ class Results:
         """A note names its goal, unless it holds for all."""
         own = {goal: [*it.notes, *segment_notes(it)] for goal, it in self.analyses.items()}
         shared = [note for note in own[self.main.goal] if all(note in it for it in own.values())]
+        shared += history_note(self.analyses.values())
         return shared + [
             f"Goal {goal}: {note}" for goal, notes in own.items() for note in notes if note not in shared
         ]

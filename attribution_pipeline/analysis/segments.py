@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, cast
@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 
 from attribution_pipeline.analysis.credit import CREDIT_SCHEMA
 from attribution_pipeline.analysis.evidence import ENOUGH_HISTORY, Evidence
+from attribution_pipeline.analysis.phrases import counted, first_few
 from attribution_pipeline.analysis.spend_matching import MOST_UNCOVERED, Spend
 from attribution_pipeline.core.arrays import sum_by
 from attribution_pipeline.core.names import NEW, NO_SEGMENT, channel_key, usual_spellings
@@ -26,11 +27,13 @@ if TYPE_CHECKING:
 _ADDED = pa.schema(dict.fromkeys(("segment_by", "segment", "segment_caution"), pa.string()))
 SEGMENT_CREDIT_SCHEMA = pa.schema([*CREDIT_SCHEMA, *_ADDED])
 FEWEST_CONVERSIONS = 50
-_NAMED = 5
 
 
 def split(evidence: Evidence, column: str) -> list[Callable[[], Evidence]]:
-    """What makes each value's part, most conversions first. Case and spacing do not tell values apart."""
+    """For each value of the column, a function that gives its part of the evidence.
+
+    Those with the most conversions come first. Values that differ only in case or spacing are one.
+    """
     paths, spend = evidence.paths, _spend_by_value(evidence.spend, column)
     segment = np.zeros(0, int) if paths.shares.segment is None else paths.shares.segment
     written = [_value(it, column) or NO_SEGMENT for it in paths.segments]
@@ -115,21 +118,26 @@ def segment_credit(analysis: Analysis) -> pa.Table:
     return pa.concat_tables(parts)
 
 
-def segment_notes(analysis: Analysis) -> Iterator[str]:
-    coverage = analysis.evidence.coverage
-    if coverage and (days := coverage.days_of_history) is not None and days < ENOUGH_HISTORY:
+def history_note(analyses: Iterable[Analysis]) -> Iterator[str]:
+    """One note for all the goals whose earlier conversions are too few to tell who is a new customer."""
+    histories = {it.goal: it.evidence.coverage.days_of_history for it in analyses if it.evidence.coverage}
+    short = {goal: days for goal, days in histories.items() if days is not None and days < ENOUGH_HISTORY}
+    if short:
+        goals = f" for {first_few([*map(str, short)])}" * (len(short) < len(histories))
+        at_most = "at most " * (len({*short.values()}) > 1)
         yield (
-            f"The log is too short to know who is new: it has {days} day{'s' * (days != 1)} of "
-            "conversions before "
-            "the window. A customer whose earlier orders are older counts as new, so the cost "
-            "per new customer is "
-            "too low. Add a year of earlier orders, and give the window with --from."
+            f"The log is too short to know who is new{goals}: it has {at_most}"
+            f"{counted(max(short.values()), 'day')} of conversions before the window. "
+            "A customer whose earlier orders are older counts as new, so the cost per new customer is too "
+            "low. Add a year of earlier orders, and give the window with --from."
         )
+
+
+def segment_notes(analysis: Analysis) -> Iterator[str]:
     for column, segments in analysis.segments.items():
         flagged = defaultdict[str, list[str]](list)
         for value, segment in segments.items():
             if segment.segment_caution and segment.paths.conversions.any():
                 flagged[segment.segment_caution].append(value)
         for text, values in flagged.items():
-            more = f" and {len(values) - _NAMED:,} more" * (len(values) > _NAMED)
-            yield f"For {column} = {', '.join(values[:_NAMED])}{more}, do not rely on Markov credit. {text}"
+            yield f"For {column} = {first_few(values)}, do not rely on Markov credit. {text}"

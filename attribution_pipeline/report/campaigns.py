@@ -40,7 +40,9 @@ def campaign_credit(daily: pa.Table, credit: TopChannels) -> pa.Table | None:
     is_whole &= pc.not_equal(rows["campaign"], NO_CAMPAIGN).to_numpy() & (spend > 0)
     known = np.where(is_whole, spend, np.nan)
     figures = {"conversions": conversions, "revenue": revenue, "spend": np.where(spend > 0, spend, np.nan)}
-    figures |= {"roas": ratio(revenue, known, np.nan), "cpa": ratio(known, conversions, np.nan)}
+    has_roas = credit.channels["roas"].is_valid().to_numpy()[channel]
+    roas = np.where(has_roas, ratio(revenue, known, np.nan), np.nan)
+    figures |= {"roas": roas, "cpa": ratio(known, conversions, np.nan)}
     table = rows.select(["channel", "campaign"])
     for name, values in figures.items():
         table = table.append_column(name, pa.array(values, from_pandas=True))

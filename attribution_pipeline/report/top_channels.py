@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from attribution_pipeline.analysis.credit import headline_of
+from attribution_pipeline.analysis.phrases import counted
 from attribution_pipeline.core.arrays import ratio
 from attribution_pipeline.core.names import BASELINE, UNATTRIBUTED
 from attribution_pipeline.core.window import Window
 from attribution_pipeline.report.names import Names
-from attribution_pipeline.report.wording import counted
 
 Record = dict[str, Any]
 
@@ -97,5 +97,6 @@ def _summed(rows: pa.Table) -> Record:
     if row["spend"] and rows["no_roas_reason"].null_count == len(rows):
         paid = rows.filter(pc.is_valid(rows["spend"]))
         conversions, revenue = (pc.sum(paid[name]).as_py() for name in MEASURES)
-        row |= {"roas": revenue / row["spend"], "cpa": row["spend"] / conversions if conversions else None}
+        row["roas"] = revenue / row["spend"] if rows["roas"].null_count < len(rows) else None
+        row["cpa"] = row["spend"] / conversions if conversions else None
     return row

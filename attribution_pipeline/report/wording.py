@@ -66,7 +66,3 @@ def percent(value: float | None, sign: str = "") -> str:
     if abs(value - round(value)) < 1e-12:
         return f"{round(value):{sign},.0%}"
     return "<0.1%" if not sign and value < 0.0005 else f"{value:{sign},.1%}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -40,7 +40,7 @@ def test_one_total_per_channel():
     assert returns(spend)[0] == {
         "Paid Search": (80, 2, 40),
         "Paid Social": (5, 0, None),
-        "Organic Search": (0, None, 0),
+        "Organic Search": (0, None, None),
     }
 
 
@@ -48,6 +48,22 @@ def test_one_total_per_channel():
 def test_spend_by_source_is_grouped_like_the_touches(tags):
     spend = pd.DataFrame({"source": ["google", "bing", "facebook"], "cost": [30, 10, 5], **tags})
     assert returns(spend)[0] == {"Paid Search": (40, 4, 20), "Paid Social": (5, 0, None)}
+
+
+def test_conversions_with_no_value_have_a_cpa_and_no_roas(tmp_path):
+    signups = EVENTS.drop(columns="revenue").assign(conversion=[1, 1, 0, 1])
+    spend = pd.DataFrame({"source": "google", "campaign": ["brand", "sale"], "cost": [30, 10]})
+    result = attribute(signups, models="linear", spend=spend)
+    assert result.credit[["roas", "roas_low", "roas_high"]].isna().all(axis=None)
+    assert result.credit.cpa.dropna().tolist() == [20]
+    campaigns = pd.read_csv(result.save(tmp_path).with_name("campaigns.csv"))
+    assert campaigns.roas.isna().all()
+
+
+def test_orders_that_were_all_refunded_have_a_roas_of_zero():
+    orders = EVENTS.assign(order_id=["o1", "o2", None, "o3"], refunded_amount=EVENTS.revenue)
+    credit = attribute(orders, models="linear", spend=daily("Paid Search", [10, 20, 10])).credit
+    assert credit.roas.dropna().tolist() == [0]
 
 
 def test_spend_by_campaign():

@@ -104,6 +104,19 @@ def test_the_command_prints_segments_with_the_cost_of_a_new_customer(write):
     assert "For Country = DE, FR, NA, (none), do not rely on Markov credit" in run.stderr
 
 
+def test_the_note_on_a_short_log_is_given_once_for_all_goals(write):
+    write(
+        log="user_id,timestamp,channel,event\na,2026-01-01,Ads,signup\nb,2026-01-05,Ads,signup\n",
+        deals="user_id,timestamp,event\na,2026-01-03,won\nb,2026-01-06,won\n",
+    )
+    goals = {"signup": ["signup"], "won": ["won"]}
+    result = attribute(
+        "log.csv", 1, "linear", conversions="deals.csv", goals=goals, segments="customer", start="2026-01-05"
+    )
+    (note,) = [note for note in result.notes if "who is new" in note]
+    assert note.startswith("The log is too short to know who is new: it has at most 4 days")
+
+
 def test_a_year_of_earlier_orders_tells_who_is_new(write):
     write(log=LOG + "b,2024-06-01,,1,5,DE\n")
     result = attribute("log.csv", segments="customer", start="2026-01-01")

@@ -52,7 +52,7 @@ def describe_window(recipes: Recipes, last: date) -> dict[str, Any]:
 @asset(
     CREDIT_SCHEMA.append(pa.field("last_day_has_events", pa.bool_())),
     partitions=WINDOWS,
-    code_version=3,
+    code_version=4,
     deps=[
         Dep(removal_effects, SAME_DAY),
         Dep(paths, SAME_DAY),

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from attribution_pipeline.analysis.comparison import FELL, NEW, ROSE, STOPPED, Comparison
+from attribution_pipeline.analysis.phrases import counted
 from attribution_pipeline.core.names import BASELINE, UNATTRIBUTED
 from attribution_pipeline.core.text import listed
 from attribution_pipeline.decisions.advice import Recommendation, recommendation, unit_of, with_interval
@@ -13,7 +14,7 @@ from attribution_pipeline.models.timing.verdict import LESS
 from attribution_pipeline.report.names import Names
 from attribution_pipeline.report.top_channels import NO_CHANNEL, Record, TopChannels
 from attribution_pipeline.report.view.changes import main_cause, real_changes
-from attribution_pipeline.report.wording import amount, counted, meaning_of_credit, percent
+from attribution_pipeline.report.wording import amount, meaning_of_credit, percent
 from attribution_pipeline.settings.sections import INCREMENTAL, TIME_TO_EVENT
 
 HEADINGS = ("What happened", "What to do", "How sure")

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
+from attribution_pipeline.analysis.phrases import counted
 from attribution_pipeline.analysis.stages import Analysis
 from attribution_pipeline.core.arrays import Bools, Floats, Ints, ratio, sum_by
 from attribution_pipeline.core.names import CONVERSION, START
@@ -27,7 +28,7 @@ from attribution_pipeline.report.view.blocks import (
     shade,
 )
 from attribution_pipeline.report.view.labels import Labels
-from attribution_pipeline.report.wording import amount, counted, percent
+from attribution_pipeline.report.wording import amount, percent
 
 MOST_STATES = 500
 _NODES, _NEXT_CHANNELS, _BARS = 8, 8, 10

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
+from attribution_pipeline.analysis.phrases import counted
 from attribution_pipeline.analysis.results import Results
 from attribution_pipeline.analysis.stages import Analysis
 from attribution_pipeline.report.content import Content, plan_of
@@ -20,7 +21,7 @@ from attribution_pipeline.report.view.models import models_section
 from attribution_pipeline.report.view.plan import incremental_bars, plan_section
 from attribution_pipeline.report.view.trends import trends_section
 from attribution_pipeline.report.view.trust import trust_section
-from attribution_pipeline.report.wording import amount, clipped, counted
+from attribution_pipeline.report.wording import amount, clipped
 
 _NEW_CUSTOMERS = "CPA here is a channel's whole spend over its new customers, so read it as the cost of one."
 

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
+from attribution_pipeline.analysis.phrases import counted
 from attribution_pipeline.report.content import Content
 from attribution_pipeline.report.top_channels import Record
 from attribution_pipeline.report.view.blocks import Block, Cell, Label, Name, Points, Section, Table, figure
-from attribution_pipeline.report.wording import clipped, counted, label
+from attribution_pipeline.report.wording import clipped, label
 from attribution_pipeline.settings.sections import TIME_TO_EVENT
 
 _MOST_READINGS = 10
