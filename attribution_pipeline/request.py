@@ -29,7 +29,7 @@ class Request:
     first: date | str | None
     last: date | str | None
     compare: str | None = None
-    """The word previous, or a first and a last day. A project takes the previous days unless told."""
+    """Either "previous" or a first and a last day. A project defaults to the previous days."""
 
     def results(self, keep_journeys: bool) -> Results:
         with Downloads() as downloads:
@@ -44,7 +44,7 @@ class Request:
         )
 
     def _previous(self, results: Results) -> Earlier | None:
-        """Nobody asked for it, so it is no error if those days were never built."""
+        """A project's default comparison, or None if the previous days were never built."""
         try:
             return self._earlier(results, PREVIOUS, Downloads())
         except InputError:
@@ -84,7 +84,7 @@ class Request:
         return analyse(self._inputs(settings, downloads), settings, first, last, keep_journeys)
 
     def _inputs(self, settings: Settings, downloads: Downloads) -> Inputs:
-        """What is given for a role stands in for what the settings name. A file keeps its entry's options."""
+        """Files given for a role replace those in the settings, but keep their `[[sources]]` options."""
         base = (self.config.parent if self.config else Path()).absolute()
         given = [SourceEntry.plain(role, *names) for role in ROLES if (names := _names(self.inputs[role]))]
         entries = [(it, Path.cwd()) for it in given] + [
@@ -116,10 +116,8 @@ class Request:
                 and (patterns or not has_frames)
                 and not any(it.entry.kind == role for it in found.files)
             ):
-                raise InputError(
-                    f"No data file matches {', '.join(patterns) or 'input.events'}. Check the "
-                    "name and the folder."
-                )
+                names = ", ".join(patterns) or "input.events"
+                raise InputError(f"No data file matches {names}. Check the name and the folder.")
 
     def _project(self) -> Path | None:
         project = next(

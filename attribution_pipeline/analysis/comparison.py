@@ -63,7 +63,7 @@ class Comparison:
 
     @property
     def distortion(self) -> str | None:
-        """Touches that only one window lacks move every channel's credit, though no channel changed."""
+        """A warning if unattributed conversions moved, as a change in tracking shifts all credit."""
         moves = self.table.filter(pc.field("channel_key") == UNATTRIBUTED)["conversions_movement"].to_pylist()
         if not {*moves} & {ROSE, FELL}:
             return None
@@ -212,7 +212,7 @@ def _moved(measure: str, ours: _Side, theirs: _Side, keys: pa.Array, unit: Float
 
 
 def _beyond_chance(errors: Floats) -> Bools:
-    """From each change's distance from zero, in standard errors."""
+    """Which changes pass Benjamini and Hochberg's rule, given their sizes in standard errors."""
     chances = np.array([erfc(it / 2**0.5) for it in errors])
     ranked = np.sort(chances)
     passing = ranked[ranked <= _FALSE_DISCOVERIES * np.arange(1, len(ranked) + 1) / len(ranked)]

@@ -24,7 +24,7 @@ from attribution_pipeline.sources.tables import Reading
 ENOUGH_HISTORY = 365
 """Days of earlier conversions, after which few returning customers pass for new."""
 _TELLING_CONVERSIONS = 5
-"""Days that would usually have so many conversions have none under once in a hundred times."""
+"""Days that would usually have this many conversions have none less than 1% of the time."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Coverage:
     days_of_data: int
     """From the first event to the window's end, as far as the lookback."""
     days_without_orders: list[date]
-    """At its start and end, where too many conversions are missing for chance."""
+    """The window's first and last days that lack orders, if chance cannot explain that."""
     days_of_history: int | None
     """From the first conversion to the window's start, if new customers are told from returning ones."""
 
@@ -87,13 +87,13 @@ class Evidence:
     skipped: Mapping[str, str] = field(default_factory=dict)
     """Why each file beside the inputs is not read."""
     coverage: Coverage | None = None
-    """None for a path table, as are the rest."""
+    """None for a path table, as are the fields below."""
     conversions: pa.Table | None = None
     """The journeys that converted."""
     counts: pa.Table | None = None
     """The events up to the window's end, or just its own, counted by day, outcome and channel."""
     gaps: Callable[[], Floats] | None = None
-    """The days from the last touch to each conversion that it is too early for."""
+    """For conversions whose last touch is beyond the lookback, that touch's age in days."""
     timing: pa.Table | None = None
     journeys: Callable[[], pa.Table] | None = None
     goal: GoalName = None

@@ -57,7 +57,7 @@ def telling_days(tests: Reported, event_days: Sequence[date]) -> list[date]:
 
 
 def with_their_spend(tests: Reported, spend: pa.Table, counts: pa.Table | None) -> pa.Table:
-    """For tests that end on one day. `spend` is of all days, and `counts` at least of the telling ones."""
+    """Tests that end on one day, with their spend. `counts` must cover their `telling_days`."""
     if counts is not None:
         days = telling_days(tests, sorted(pc.unique(counts["day"]).to_pylist()))
         counts = counts.filter(pc.is_in(counts["day"], pa.array(days, pa.date32())))

@@ -5,19 +5,18 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cache, partial
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from attribution_pipeline.core.names import channel_key, usual_spellings
+from attribution_pipeline.analysis.paid_touches import Touches, TouchFinder, touches_in
+from attribution_pipeline.core.names import usual_spellings
 from attribution_pipeline.core.window import Window, describe_days, runs
 from attribution_pipeline.events.screening import COUNTS_SCHEMA
-from attribution_pipeline.sources.column_names import plain
-from attribution_pipeline.sources.platforms import ad_platform_in, platforms
+from attribution_pipeline.sources.platforms import platforms
 
-T = TypeVar("T")
 MOST_UNCOVERED = 0.1
 """The part of a channel's touches whose cost may be unknown, for it still to get a ROAS."""
 MATCHED_SCHEMA = pa.schema(
@@ -27,19 +26,9 @@ MATCHED_SCHEMA = pa.schema(
 )
 
 
-class _Touches(NamedTuple):
-    """A window's touches of one channel, platform and campaign."""
-
-    channel: str
-    platform: str | None
-    campaign: str | None
-    days: list[date]
-    counts: list[int]
-
-
 @dataclass
 class _Payer:
-    """A platform, or where that is not known a channel or campaign, as the spend files have it."""
+    """Who spent: a platform, or else a channel and campaign. It has the days that its spend covers."""
 
     days: set[date | None] = field(default_factory=set)
     platforms: set[str | None] = field(default_factory=set)
@@ -61,7 +50,7 @@ class Spend:
     """Other segments had this spend too, so it gives only a CPA."""
     has_segments: bool = False
     rows: Callable[[], pa.Table] = MATCHED_SCHEMA.empty_table
-    """The amounts in full detail."""
+    """The amounts by day, channel, campaign and segment."""
 
     @property
     def is_any(self) -> bool:
@@ -82,8 +71,8 @@ class Spend:
                 pc.field("day").is_null()
                 | ((pc.field("day") >= window.first) & (pc.field("day") <= window.last))
             )
-        touches = _touches(COUNTS_SCHEMA.empty_table() if counts is None or not len(rows) else counts)
-        finder = _Finder(touches, channels)
+        touches = touches_in(COUNTS_SCHEMA.empty_table() if counts is None or not len(rows) else counts)
+        finder = TouchFinder(touches, channels)
         amounts, payers = Counter[str](), defaultdict[object, _Payer](_Payer)
         paid_by = defaultdict[str, dict[object, _Payer]](dict)
         for row in _by_payee(rows, [("spend", "sum"), ("day", "list")]):
@@ -114,13 +103,13 @@ def spend_by_day(rows: pa.Table, counts: pa.Table | None) -> pa.Table:
     """Each day's spend under the channels whose touches, among these `counts`, it paid for."""
     counts = COUNTS_SCHEMA.empty_table() if counts is None else counts
     used = [*pc.unique(counts["channel"]).drop_null().to_pylist(), *pc.unique(rows["channel"]).to_pylist()]
-    names, touches = usual_spellings((name, 1) for name in used), _touches(counts)
-    matched = _matched(rows, _Finder(touches, {it.channel for it in touches}))
+    names, touches = usual_spellings((name, 1) for name in used), touches_in(counts)
+    matched = _matched(rows, TouchFinder(touches, {it.channel for it in touches}))
     spelled = [names.get(key, key) for key in matched["channel_key"].to_pylist()]
     return matched.append_column("channel", pa.array(spelled, pa.string()))
 
 
-def _matched(rows: pa.Table, finder: "_Finder") -> pa.Table:
+def _matched(rows: pa.Table, finder: TouchFinder) -> pa.Table:
     """In `MATCHED_SCHEMA`: each row of spend, shared out over the channels and campaigns that it paid for."""
     numbered = rows.append_column("row", pa.arange(0, len(rows)))
     parts = [
@@ -141,7 +130,7 @@ def _matched(rows: pa.Table, finder: "_Finder") -> pa.Table:
 
 
 def _by_payee(rows: pa.Table, totals: list[tuple[str, str]], *more_keys: str) -> list[dict[str, Any]]:
-    """A payee has a campaign only if that decides its channel."""
+    """Totals by channel and platform, and also by campaign where the campaign decides the channel."""
     follows = rows["follows_campaign"].fill_null(True)
     for name in ("campaign", "campaign_id"):
         rows = rows.rename_columns({name: f"own_{name}"}).append_column(
@@ -156,91 +145,7 @@ def dated_span(rows: pa.Table) -> Window | None:
     return Window(days["min"], days["max"]) if days["min"] else None
 
 
-def _touches(counts: pa.Table) -> list[_Touches]:
-    grouped = counts.filter(pc.field("channel").is_valid()).group_by(
-        ["channel", "platform", "campaign"], use_threads=False
-    )
-    key_of = cache(channel_key)
-    return [
-        _Touches(
-            key_of(it["channel"]),
-            it["platform"] or ad_platform_in(it["channel"]),
-            it["campaign"],
-            it["day_list"],
-            it["rows_list"],
-        )
-        for it in grouped.aggregate([("day", "list"), ("rows", "list")]).to_pylist()
-    ]
-
-
-class _Finder:
-    """Finds the touches that a row of spend paid for."""
-
-    def __init__(self, touches: list[_Touches], channels: Collection[str]) -> None:
-        self._channels = set(channels)
-        self.platforms = {it.platform for it in touches if it.platform}
-        self.by_channel = defaultdict[str, list[_Touches]](list)
-        self._by_campaign = defaultdict[str, list[_Touches]](list)
-        for it in touches:
-            self.by_channel[it.channel].append(it)
-            self._by_campaign[plain(it.campaign or "")].append(it)
-        self._named_for = defaultdict[str | None, list[str]](list)
-        for channel in self.by_channel:
-            self._named_for[ad_platform_in(channel)].append(channel)
-
-    def touches_of(self, row: Mapping[str, str | None]) -> list[_Touches]:
-        """Its campaign's touches, else those of the channels that are named for its platform."""
-        platform, own = row["platform"], row["channel_key"]
-        found = self._of_campaign(row["campaign"], row["campaign_id"])
-        if platform:
-            # Campaigns on other platforms, and newsletters, often have the same name.
-            unplaced = [it for it in found if it.platform not in platforms() and not _is_free(it.channel)]
-            found = [it for it in found if it.platform == platform] or unplaced
-        if row["has_medium"]:
-            found = [it for it in found if it.channel == own] or found
-        if found or not platform or self.channel_of(row) in self._channels:
-            return found
-        return [
-            it
-            for channel in self._named_for.get(platform, ())
-            if not _is_free(channel)
-            for it in self.by_channel[channel]
-        ]
-
-    def shares(self, row: Mapping[str, str | None], found: list[_Touches]) -> dict[str, float]:
-        return _shared_by_touches(found, lambda it: it.channel) or {self.channel_of(row): 1}
-
-    def campaigns(self, channel: str, name: str | None, id_: str | None) -> dict[str | None, float]:
-        """As the channel's touches call the campaign, so that its spend and its credit meet on one row."""
-        own = [it for it in self._of_campaign(name, id_) if it.channel == channel]
-        return _shared_by_touches(own, lambda it: it.campaign) or {name or id_: 1}
-
-    def _of_campaign(self, *names: str | None) -> list[_Touches]:
-        keys = dict.fromkeys(filter(None, (plain(it or "") for it in names)))
-        return [it for key in keys for it in self._by_campaign.get(key, ())]
-
-    def channel_of(self, row: Mapping[str, str | None]) -> str:
-        named = channel_key(row["campaign"] or "")
-        return (
-            named
-            if named in self._channels and row["channel_key"] not in self._channels
-            else str(row["channel_key"])
-        )
-
-
-def _shared_by_touches(touches: list[_Touches], key: Callable[[_Touches], T]) -> dict[T, float]:
-    counts = Counter[T]()
-    for it in touches:
-        counts[key(it)] += sum(it.counts)
-    total = counts.total()
-    return {name: count / total for name, count in counts.items()}
-
-
-def _is_free(channel: str) -> bool:
-    return any(word in channel for word in ("organic", "email", "direct", "referral", "sms", "seo"))
-
-
-def _gap(touches: list[_Touches], payers: Collection[_Payer], window: Window) -> str | None:
+def _gap(touches: list[Touches], payers: Collection[_Payer], window: Window) -> str | None:
     @cache
     def days_paid(platform: str | None) -> set[date | None]:
         days = set[date | None]().union(

@@ -167,13 +167,13 @@ class Analysis:
         return self.evidence.spellings.get(key) or self.evidence.spend.spellings.get(key, key)
 
     def spelling(self, key: str) -> str:
-        """The name as a step or state, where it must not pass for two steps or one of the graph's own."""
+        """A channel's name inside a path, changed if it could be read as two steps or as (start)."""
         name = self.name(key).replace(">", "＞")
         return f"{name} channel" if name != key and name in (START, CONVERSION, NULL) else name
 
     @cached_property
     def models(self) -> list[str]:
-        """Those asked for, or all, less those that this input does not allow."""
+        """The models that were asked for, or all of them, except those that this input cannot support."""
         timing = self.evidence.timing
         unavailable = set(NEED_TIMES) if self.evidence.conversions is None else set()
         if timing is None or time_to_event.declined(timing):

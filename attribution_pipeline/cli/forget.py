@@ -5,7 +5,9 @@ from typing import BinaryIO
 
 import click
 
-from attribution_pipeline.cli.project_commands import open_project, project_folder
+from attribution_pipeline.analysis.phrases import counted
+from attribution_pipeline.cli.options import project_folder
+from attribution_pipeline.cli.project_commands import open_project
 from attribution_pipeline.core.errors import InputError
 
 
@@ -24,11 +26,11 @@ def forget(file: BinaryIO, folder: Path | None) -> None:
     ids, pipeline = read_ids(file.read(), file.name), Pipeline(open_project(folder), ASSETS)
     with pipeline.writing(say):
         done = forgetting.forget(pipeline, ids, say)
-        click.echo(f"Forgot {_ids(len(ids))}, and {done.joined:,} more joined to them.")
+        click.echo(f"Forgot {counted(len(ids), 'id')}, and {done.joined:,} more joined to them.")
         listed = pipeline.project.folder / FORGOTTEN_FILE
         if done.unknown:
             click.echo(
-                f"No row has {_ids(done.unknown)} of those listed. Check the spelling; capitals count."
+                f"No row has {counted(done.unknown, 'id')} of those listed. Check the spelling and the case."
             )
         for what, count in done.removed.items():
             click.echo(f"  Removed {what}: {count:,}")
@@ -43,12 +45,8 @@ def forget(file: BinaryIO, folder: Path | None) -> None:
             _refresh(pipeline.project.folder)
 
 
-def _ids(count: int) -> str:
-    return f"{count:,} id{'s' * (count != 1)}"
-
-
 def _refresh(folder: Path) -> None:
-    """Only a failure that leaves ids behind fails the command."""
+    """Refreshes the project. A failure is an error only if it leaves ids in published tables."""
     from attribution_pipeline.cli.output import say
     from attribution_pipeline.defs.assets import ASSETS
     from attribution_pipeline.defs.launching import refresh_if_needed

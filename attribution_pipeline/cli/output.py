@@ -33,13 +33,10 @@ class Output(NamedTuple):
 
 def credit_of(segments: bool, changes: bool, all_models: bool) -> Callable[[Results], Output]:
     def answer(results: Results) -> Output:
-        table = (
-            results.segment_credit
-            if segments
-            else readable.comparison(results)
-            if changes
-            else results.credit
-        )
+        if segments:
+            table = results.segment_credit
+        else:
+            table = readable.comparison(results) if changes else results.credit
         return Output(table, lambda: _terminal().as_text(results, all_models, segments))
 
     return answer

@@ -13,37 +13,28 @@ from typing import TYPE_CHECKING
 
 import click
 
+from attribution_pipeline.cli.options import FOLDER, any_setting, other_inputs, output_format, project_folder
+
 if TYPE_CHECKING:
     from attribution_pipeline.core.window import Window
     from attribution_pipeline.warehouse.project import Project
 
-_FOLDER = click.Path(file_okay=False, path_type=Path)
 _DAY = click.DateTime(["%Y-%m-%d"])
-project_folder = click.argument("folder", metavar="[DIR]", type=_FOLDER, required=False)
 _accept_removals = click.option(
-    "--accept-removals", is_flag=True, help="Let rows that no file holds any more go."
+    "--accept-removals", is_flag=True, help="Drop stored rows that are no longer in any file."
 )
-_host = click.option("--host", default="127.0.0.1", help="There is no login: think before you change this.")
-_format = click.option(
-    "--format", "style", type=click.Choice(["table", "csv", "json"]), default="table", help="Of stdout."
-)
+_host = click.option("--host", default="127.0.0.1", help="The address to listen on. There is no login.")
 
 
 @click.command()
-@click.argument("folder", metavar="DIR", type=_FOLDER)
+@click.argument("folder", metavar="DIR", type=FOLDER)
 @click.argument("files", nargs=-1, metavar="[FILE...]")
 @click.option("--sample", is_flag=True, help="Fill it with 60 days of simulated events, spend and a test.")
 @click.option(
     "--from", "first_file", multiple=True, metavar="FILE...", help="Use these event logs, folders or globs."
 )
-@click.option("--conversions", multiple=True, metavar="FILE", help="A file in which every row is an order.")
-@click.option("--spend", multiple=True, metavar="FILE", help="Spend by day and channel.")
-@click.option("--experiments", multiple=True, metavar="FILE", help="Lift tests, a row for each.")
-@click.option(
-    "--identities", multiple=True, metavar="FILE", help="A map whose rows each hold one person's ids."
-)
-@click.option("--rates", multiple=True, metavar="FILE", help="What each currency is worth in input.currency.")
-@click.option("--set", "assignments", multiple=True, metavar="SECTION.KEY=VALUE", help="Any setting.")
+@other_inputs
+@any_setting
 def init(
     folder: Path,
     files: tuple[str, ...],
@@ -69,7 +60,7 @@ def init(
 @project_folder
 @click.option("--rebuild", is_flag=True, help="Read every file and build every partition again.")
 @_accept_removals
-@_format
+@output_format
 def refresh(folder: Path | None, rebuild: bool, accept_removals: bool, style: str) -> None:
     """Build all that is missing or stale, then print the latest window."""
     _build(open_project(folder), None, rebuild, accept_removals, style)
@@ -81,7 +72,7 @@ def refresh(folder: Path | None, rebuild: bool, accept_removals: bool, style: st
 @project_folder
 @click.option("--rebuild", is_flag=True, help="Build them again even if they are up to date.")
 @_accept_removals
-@_format
+@output_format
 def backfill(
     first: datetime, last: datetime, folder: Path | None, rebuild: bool, accept_removals: bool, style: str
 ) -> None:
@@ -106,7 +97,7 @@ def ui(folder: Path | None, host: str, port: int) -> None:
     from attribution_pipeline.pipeline.building import Pipeline
     from attribution_pipeline.pipeline.serving import page_server
 
-    build_definitions(project.folder)  # Bad settings are told here, and not in a traceback later.
+    build_definitions(project.folder)  # Bad settings are reported here, and not in a traceback later.
     with Pipeline(project, ASSETS).writing(say):  # An upgrade also extends Dagster's own settings.
         home = dagster_home(project)
     Thread(target=page_server(project, ASSETS, host).serve_forever, daemon=True).start()

@@ -6,60 +6,40 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from attribution_pipeline.cli.options import FOLDER, any_setting, other_inputs, output_format, together
+
 if TYPE_CHECKING:
     from attribution_pipeline.analysis.results import Results
     from attribution_pipeline.cli.output import Output
 
-_SHARED = [
+_shared_options = together(
     click.argument("events", nargs=-1, metavar="FILE..."),
-    click.option(
-        "--out", type=click.Path(file_okay=False, path_type=Path), help="Write the page and exports here."
-    ),
+    click.option("--out", type=FOLDER, help="Write the page and exports here."),
     click.option(
         "--config", type=click.Path(dir_okay=False, path_type=Path), help="A TOML file of settings."
     ),
-    click.option("--set", "assignments", multiple=True, metavar="SECTION.KEY=VALUE", help="Any setting."),
+    any_setting,
     click.option("--order", metavar="N|auto", help="Touches per Markov state.  [default: 1]"),
     click.option("--models", metavar="A,B", help="The models to run.  [default: all that apply]"),
     click.option("--no-intervals", is_flag=True, help="Skip the 95% intervals."),
     click.option("--from", "first", metavar="DATE", help="The window's first day."),
     click.option("--to", "last", metavar="DATE", help="The window's last day."),
     click.option("--by", metavar="COLUMN", help="Credit campaigns, sources or any other column."),
-    click.option(
-        "--conversions", multiple=True, metavar="FILE", help="A file in which every row is an order."
-    ),
-    click.option(
-        "--spend", multiple=True, metavar="FILE", help="Spend by channel, for ROAS, CPA and a plan."
-    ),
-    click.option("--experiments", multiple=True, metavar="FILE", help="Lift tests, a row for each."),
-    click.option(
-        "--identities", multiple=True, metavar="FILE", help="A map whose rows each hold one person's ids."
-    ),
-    click.option(
-        "--rates", multiple=True, metavar="FILE", help="What each currency is worth in input.currency."
-    ),
+    other_inputs,
     click.option(
         "--segment",
         "segments",
         multiple=True,
         metavar="COLUMN",
-        help='Credit each value apart; "customer" is new or returning.',
+        help='Split the credit by a column; "customer" is new or returning.',
     ),
-    click.option("--goal", metavar="NAME", help="Show only this one of the goals."),
+    click.option("--goal", metavar="NAME", help="Show only this goal."),
     click.option(
         "--without", metavar="A,B", help="Show what is lost if these channels are removed together."
     ),
     click.option("--ledger", is_flag=True, help="Also export credit per conversion, which holds user ids."),
-    click.option(
-        "--format", "style", type=click.Choice(["table", "csv", "json"]), default="table", help="Of stdout."
-    ),
-]
-
-
-def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_SHARED):
-        command = option(command)
-    return command
+    output_format,
+)
 
 
 @click.command()

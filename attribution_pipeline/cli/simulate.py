@@ -6,13 +6,14 @@ from typing import Literal
 
 import click
 
+from attribution_pipeline.cli.options import FOLDER
 from attribution_pipeline.simulate.worlds import DEFAULT, WORLDS
 
 _WORLDS = "\b\nWorlds:\n" + "\n".join(f"  {name:15}{world.description}" for name, world in WORLDS.items())
 
 
 @click.command(epilog=_WORLDS, context_settings={"show_default": True})
-@click.argument("out", type=click.Path(file_okay=False, path_type=Path))
+@click.argument("out", type=FOLDER)
 @click.option(
     "--world", type=click.Choice(list(WORLDS)), default=DEFAULT, metavar="NAME", help="How people behave."
 )
@@ -22,7 +23,9 @@ _WORLDS = "\b\nWorlds:\n" + "\n".join(f"  {name:15}{world.description}" for name
     "--start", type=click.DateTime(["%Y-%m-%d"]), default="2026-01-01", metavar="DATE", help="Its first day."
 )
 @click.option("--seed", type=click.IntRange(0), default=0, help="The same seed gives the same files.")
-@click.option("--format", "kind", type=click.Choice(["csv", "parquet"]), default="csv", help="Of the files.")
+@click.option(
+    "--format", "kind", type=click.Choice(["csv", "parquet"]), default="csv", help="The format of the files."
+)
 @click.option(
     "--exports",
     type=click.Choice(["joined", "shop", "b2b"]),

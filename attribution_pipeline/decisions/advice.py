@@ -26,7 +26,7 @@ def advice(plan: pa.Table) -> list[str]:
 def recommendation(
     plan: pa.Table, measure: str = "conversions", write_name: Callable[[str], str] = str
 ) -> Recommendation:
-    """The moves lead, unless they are no clear gain and a test could settle them.
+    """The budget moves come first, unless their gain is uncertain and a test could settle it.
 
     `measure` is what the figures are given in. The actions are the same in either.
     """

@@ -33,7 +33,7 @@ _CELLS, _FEWEST_DRAWS, _MOST_DRAWS = 200_000, 200, 2000
 
 
 def untested(centre: Floats, log_sd: Floats) -> Floats:
-    """[channel, score]"""
+    """The quantiles of each channel's effect before any test, as [channel, score]."""
     u = np.interp(_LEVELS, _prior_below(), _U, left=-np.inf)
     return np.asarray(centre[:, None] * np.exp(log_sd[:, None] * u))
 
@@ -107,7 +107,7 @@ def _prior_below() -> Floats:
 
 
 def _days_apart(test: dict[str, Any], window: Window | None) -> float:
-    """Zero only for a test of the window's own days."""
+    """The mean of the gaps between the two starts and between the two ends."""
     if window is None:
         return _DAYS_FROM_NO_WINDOW
     return float(abs((test["start"] - window.first).days) + abs((test["end"] - window.last).days)) / 2

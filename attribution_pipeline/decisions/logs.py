@@ -19,7 +19,7 @@ from attribution_pipeline.models.timing.intent import sought_out
 _TIMING_WEIGHT, _LAST_TOUCH_WEIGHT = 0.75, 0.5
 _KEPT_IF_SOUGHT_OUT = 0.3
 _LEAST_SHARE = 0.1
-"""Of the conversions that they touch, the least that paid channels are together guessed to cause."""
+"""Paid channels together are assumed to cause at least this share of the conversions that they touch."""
 _LOG_SD, _SOUGHT_OUT_LOG_SD = 0.85, 1.0
 _LIKE_OTHER_VALUES = 20
 """The weight, in orders, of the belief that a channel's orders are worth the usual amount."""
@@ -44,7 +44,7 @@ class Logs:
 
 
 def orders_per_buyer(users: pa.ChunkedArray) -> float:
-    """From each conversion's user: the conversions that the user behind an average conversion has."""
+    """Conversions per buyer, averaged over conversions. `users` has each conversion's user."""
     counts = np.array(pc.value_counts(users.drop_null()).field("counts").to_pylist(), float)
     return float((counts @ counts + users.null_count) / len(users)) if len(users) else 1.0
 

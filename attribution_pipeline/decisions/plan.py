@@ -34,6 +34,7 @@ PLAN_SCHEMA = pa.schema(
 _CAUTION = 2
 """How many of the belief's quantiles from its median a return is taken: the 31st and 69th percentiles."""
 _LAST = 1000
+"""A channel that the logs lack is charged this many times the best return for a cut, so it is cut last."""
 
 
 def check_plan_channels(plan: Plan, channels: Iterable[str]) -> None:

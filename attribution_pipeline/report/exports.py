@@ -82,7 +82,7 @@ def _tables_of(content: Content) -> dict[str, pa.Table | None]:
 
 
 def _tables_without_sheets(results: Results, ledger: bool) -> dict[str, pa.Table | None]:
-    """Too long for the workbook, or private. An unreadable value can be a user id, so it needs the ledger."""
+    """Too long for the workbook, or private. A bad cell can be an id, so only `ledger` shows its value."""
     quarantine = readable.quarantine(results.main).drop_columns([] if ledger else ["value"])
     return {
         "daily_credit": results.daily_credit,

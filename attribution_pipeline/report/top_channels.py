@@ -51,7 +51,7 @@ class TopChannels:
         return self._records[model]
 
     def ranked(self, measure: str, model: str | None = None) -> list[Record]:
-        """The largest channel first, and what is no single channel last."""
+        """The largest channel first, and rows such as (unattributed) last."""
         rows = self.of(model or self.headline).values()
         return sorted(rows, key=lambda row: (not is_channel(row), -round(row[measure], 9) * is_channel(row)))
 

@@ -29,7 +29,7 @@ def label(model: str) -> str:
 
 
 def meaning_of_credit(model: str) -> str:
-    """Said where a model's credit first appears."""
+    """The sentence that explains a model's credit where it first appears."""
     if model in (TIME_TO_EVENT, INCREMENTAL):
         return f"{label(model)} credit is an estimate of what would be lost without a channel."
     return f"{label(model)} credit is a channel's share of the journeys that converted, not what it caused."

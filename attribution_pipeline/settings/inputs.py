@@ -14,24 +14,24 @@ class Input(Section):
     events: Texts = Field(("events/*.csv",), description="Event logs: globs relative to the settings file.")
     conversions: Texts = Field((), description="Files in which every row is a conversion.")
     spend: Texts = Field((), description="Spend by day, or as one total, per channel.")
-    experiments: Texts = Field((), description="Lift tests, a row for each.")
-    identities: Texts = Field((), description="Maps in which the ids on a row are one person's.")
-    rates: Texts = Field((), description="What one unit of each currency is worth, from a day on.")
+    experiments: Texts = Field((), description="Lift tests, one on each row.")
+    identities: Texts = Field((), description="Files in which the ids on a row belong to one person.")
+    rates: Texts = Field((), description="Exchange rates into the report's currency.")
     currency: str | None = Field(
         None, description='The report\'s currency, such as "USD". Others need rates.'
     )
-    timezone: str = Field("UTC", description="Of calendar days, and of times written without an offset.")
+    timezone: str = Field("UTC", description="The zone of calendar days, and of times with no offset.")
     on_bad_rows: Literal["fail", "quarantine"] = Field(
         "fail", description='At an unreadable row: "fail", or "quarantine" it and go on.'
     )
     keep_history: bool = Field(False, description="Keep every version of a file as an input.")
     date_order: Literal["dmy", "mdy", "ymd"] | None = Field(
-        None, description='"dmy", "mdy" or "ymd", where a file cannot settle it.'
+        None, description='"dmy", "mdy" or "ymd", for ambiguous dates.'
     )
-    decimal: Literal[".", ","] | None = Field(None, description='"." or ",", where a file cannot settle it.')
+    decimal: Literal[".", ","] | None = Field(None, description='"." or ",", for ambiguous amounts.')
     conversion_events: Texts | None = Field(
         None,
-        description="The events that convert, without goals; [] for rows with revenue. Unset: the usual.",
+        description="The events that convert; [] for rows with revenue. Unset: purchase and the like.",
     )
     visit_events: Texts | None = Field(
         None, description="The events that are Direct visits if they have no source. Unset: page views."
@@ -46,21 +46,21 @@ class Input(Section):
         None, description="Whether the amounts on an order's rows add up. Unset: inferred for each file."
     )
     placeholder_ids: Texts | None = Field(
-        None, description="Values that are no user's or order's id. Unset: guest, unknown and the like."
+        None, description="Values that are read as a missing id. Unset: guest, unknown and the like."
     )
     max_devices: int = Field(
-        15, ge=1, description="A user id on more devices than this, plus one a week, is no id."
+        15, ge=1, description="Ignore a user id that is on more devices than this, plus one a week."
     )
     corrections: bool = Field(True, description="A later export's values replace an earlier one's.")
-    compare_files: bool = Field(True, description="Stop at a file that differs from its siblings.")
+    compare_files: bool = Field(True, description="Stop if one file renames a column or event of the others.")
     overlapping_spend: Literal["replace", "add"] | None = Field(
-        None, description='"replace" or "add", where spend files share days and cannot settle it.'
+        None, description='"replace" or "add", for spend files that overlap ambiguously.'
     )
     platforms: dict[str, str] = Field(
-        {}, description='Whose export a file is, by a pattern for its name; "none" for nobody\'s.'
+        {}, description='The platform of the files that match each pattern, or "none".'
     )
     table: str | None = Field(None, description="The sheet or DuckDB table to read, where several fit.")
-    encoding: str | None = Field(None, description='Such as "cp1250", where accents come out wrong.')
+    encoding: str | None = Field(None, description='The text encoding, such as "cp1250". Unset: detected.')
 
     @field_validator("conversion_events", "visit_events", "converting_statuses", mode="before")
     @classmethod
@@ -112,7 +112,7 @@ class Columns(Section):
     source: Texts | None = Field(None, description="The UTM source.")
     medium: Texts | None = Field(None, description="The UTM medium.")
     campaign: Texts | None = Field(None, description="The UTM campaign.")
-    source_medium: Texts | None = Field(None, description="Both in one, as in google / cpc.")
+    source_medium: Texts | None = Field(None, description="Source and medium, as in google / cpc.")
     url: Texts | None = Field(None, description="The page or landing URL.")
     referrer: Texts | None = Field(None, description="The referring URL or host.")
     session_id: Texts | None = Field(None, description="The session that a page view is part of.")
@@ -124,7 +124,7 @@ class Columns(Section):
     conversion_id: Texts | None = Field(None, description="The order's id.")
     status: Texts | None = Field(None, description="An order's status, or a deal's stage.")
     refunded: Texts | None = Field(None, description="The amount refunded.")
-    item: Texts | None = Field(None, description="What tells an order's line items apart.")
+    item: Texts | None = Field(None, description="The line item's id or name.")
     quantity: Texts | None = Field(None, description="How many of an item, where revenue is a unit price.")
     conversion_time: Texts | None = Field(None, description="When this touch's journey converted.")
     journey_id: Texts | None = Field(None, description="The journey whose outcome this touch repeats.")

@@ -30,9 +30,9 @@ class Plan(Section):
         {}, description="A channel's own lowest and highest change, in place of max_change."
     )
     maximize: Literal["conversions", "revenue"] = Field(
-        "conversions", description='What the plan seeks: "conversions" or "revenue".'
+        "conversions", description='What the plan maximizes: "conversions" or "revenue".'
     )
-    goal: str | None = Field(None, description="The goal that the plan seeks. Unset: the last of [goals].")
+    goal: str | None = Field(None, description="The goal to plan for. Unset: the last of [goals].")
 
     def limits(self) -> dict[str, tuple[float, float]]:
         """The lowest and highest change of each channel key that has its own."""

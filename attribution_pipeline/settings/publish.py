@@ -16,7 +16,7 @@ class Publish(Section):
     )
     schema_name: str = Field("attribution", alias="schema", description="The schema, in Postgres.")
     tables: Texts = Field(
-        ("daily_credit", "attribution_report"), min_length=1, description="The tables to keep there."
+        ("daily_credit", "attribution_report"), min_length=1, description="The tables to publish."
     )
 
     @field_validator("schema_name")

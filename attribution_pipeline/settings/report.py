@@ -9,9 +9,7 @@ MAX_SEGMENT_COLUMNS = 8
 
 
 class Report(Section):
-    segments: Texts = Field(
-        (), description=f'Columns whose values each get their own credit; "{CUSTOMER}" is new or returning.'
-    )
+    segments: Texts = Field((), description=f'Columns to split credit by; "{CUSTOMER}" is new or returning.')
 
     @field_validator("segments")
     @classmethod

@@ -66,20 +66,22 @@ class Channels(Section):
     payment_domains: Texts | None = Field(
         None, description="Sites that people come back from after paying. Unset: the usual providers."
     )
-    rules: tuple[ChannelRule, ...] = Field((), description="Tried in order, before the default grouping.")
+    rules: tuple[ChannelRule, ...] = Field(
+        (), description="Channel rules, tried in order before the default."
+    )
 
 
 class JourneyRules(Section):
     lookback_days: float = Field(
-        30, gt=0, le=3650, strict=True, description="How far back from its end a path reaches."
+        30, gt=0, le=3650, strict=True, description="How many days before its end a path can start."
     )
     impression_lookback_days: NonNegativeFloat | None = Field(
-        None, description="A shorter reach for impressions; 0 means clicks only."
+        None, description="A shorter lookback for impressions; 0 means clicks only."
     )
     after_conversion: Literal["restart", "keep"] = Field(
         "restart", description='"restart", or "keep": earlier touches count for later conversions too.'
     )
-    drop_channels: Texts = Field((), description="Left out of every path that has another channel.")
+    drop_channels: Texts = Field((), description="Channels to drop from paths that have another channel.")
     repeats: Literal["keep", "merge", "first"] = Field(
         "keep", description='"keep", "merge" adjacent repeats, or keep only each channel\'s "first".'
     )
@@ -106,7 +108,8 @@ class Model(Section):
     models: Texts | None = Field(None, description="The models to run. Unset: all that the input allows.")
     intervals: bool = Field(True, description="Give 95% intervals.")
     direct_channels: Texts = Field(
-        ("Direct", "(direct)", "(none)", "(direct) / (none)"), description="What last_non_direct skips."
+        ("Direct", "(direct)", "(none)", "(direct) / (none)"),
+        description="The channels that last_non_direct skips.",
     )
     half_life_days: float = Field(7, gt=0, description="The half-life of time_decay.")
     position_weights: tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat] = Field(
@@ -165,10 +168,10 @@ class Schedule(Section):
 
 
 class Compute(Section):
-    memory_limit: str | None = Field(None, description='Such as "4GB". What does not fit goes to disk.')
+    memory_limit: str | None = Field(None, description='A size such as "4GB". The rest spills to disk.')
     threads: Annotated[int, Field(ge=1)] | None = Field(None, description="DuckDB's threads. Unset: all.")
-    scratch_dir: Path | None = Field(None, description="For temporary files. Dask workers must share it.")
-    dask_scheduler: str | None = Field(None, description='Such as "tcp://127.0.0.1:8786".')
+    scratch_dir: Path | None = Field(None, description="The temporary folder. Dask workers must share it.")
+    dask_scheduler: str | None = Field(None, description="The Dask scheduler's address.")
 
     @field_validator("memory_limit")
     @classmethod
@@ -201,10 +204,10 @@ class Pages(Section):
         None,
         ge=1,
         le=65535,
-        description="Where windows' pages are served. Unset: a port that the folder's path decides.",
+        description="The page server's port. Unset: derived from the project's path.",
     )
     url: str | None = Field(
-        None, description="What Dagster's links to pages begin with. Unset: that port on loopback."
+        None, description="The page server's address in Dagster's links. Unset: loopback."
     )
 
 
@@ -232,7 +235,7 @@ class Settings(Section):
 
     @property
     def forgotten(self) -> Forgotten:
-        """From the list beside the settings' file."""
+        """The forgotten ids, from the list beside the settings file."""
         return self._forgotten
 
     def forgetting(self, forgotten: Forgotten) -> Self:
@@ -242,12 +245,12 @@ class Settings(Section):
 
     @property
     def entries(self) -> list[SourceEntry]:
-        """Every source, in the long form or the short."""
+        """Every `[[sources]]` entry, then an entry for each of `input.events` and its like."""
         short = [SourceEntry.plain(role, *files) for role in ROLES if (files := getattr(self.input, role))]
         return [*self.sources, *short]
 
     def name_of(self, entry: SourceEntry) -> str:
-        """What a table's rows are known by. It is like a path, since that can say whose spend they are."""
+        """The file name that stands for a database source. As with a file, it can name a platform."""
         alike = [*dict.fromkeys(it.origin for it in self.sources if it.database and it.path == entry.path)]
         place = alike.index(entry.origin) + 1
         # Names that differ only in a number would be taken for exports of one account.
@@ -272,7 +275,7 @@ class Settings(Section):
 
     @property
     def conversion_events(self) -> tuple[str, ...] | None:
-        """None for the usual names."""
+        """The events that convert, or None if the usual names apply."""
         of_goals = tuple(dict.fromkeys(event for goal in self.goals.values() for event in goal.events))
         return of_goals or self.input.conversion_events
 
@@ -283,5 +286,5 @@ class Settings(Section):
 
     @property
     def longest_lookback(self) -> int:
-        """In whole days."""
+        """The longest lookback of any goal, rounded up to whole days."""
         return ceil(max(self.for_goal(name).journeys.lookback_days for name in self.goal_names))

@@ -65,7 +65,7 @@ class SourceEntry(Section):
 
     @property
     def table_parts(self) -> list[str]:
-        """A part in double quotes may hold a dot."""
+        """The table's name, split at the dots that are outside double quotes."""
         return next(csv.reader([" ".join(str(self.table).splitlines())], delimiter="."))
 
     @property
@@ -75,7 +75,7 @@ class SourceEntry(Section):
 
     @property
     def origin(self) -> str:
-        """Entries that have the same one share what is fetched from their database."""
+        """A key for the table or query. Entries with the same key share one fetched copy."""
         database = without_password(str(self.database))
         return digest(database, self.table, self.query, self.kind, self.columns.timestamp)
 
@@ -86,7 +86,7 @@ class SourceEntry(Section):
 
     @property
     def options(self) -> str:
-        """All that it says of how its files are read. Empty if it says nothing."""
+        """The entry's own reading options as JSON, or an empty text if it has none."""
         said = self.model_dump(exclude={"kind", "files", *_OF_DATABASES}, exclude_defaults=True)
         return json.dumps(said, sort_keys=True) if said else ""
 

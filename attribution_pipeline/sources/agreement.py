@@ -54,7 +54,7 @@ def _unmarked_conversions(logs: Sequence[Reading]) -> Iterator[InputError]:
 
 
 def no_known_conversion(logs: Sequence[Reading], is_sure: bool) -> InputError:
-    """While other files are unread, it is not sure that these must supply the conversions."""
+    """While other files are unread, they may yet supply the conversions."""
     revenue = {name: amount for it in logs for name, amount in it.other_events.items() if name}
     events = list(revenue)[:20]
     likely = max(reversed(revenue), key=revenue.__getitem__)

@@ -186,7 +186,7 @@ def _reason_to_skip(names: Sequence[str], any_type: bool) -> str | None:
 
 
 def _vouches_for_types(pattern: Path) -> bool:
-    """A pattern does that if it spells out part of the name, as `*.dat` does."""
+    """Whether a pattern admits unknown file types, by spelling out part of the name as `*.dat` does."""
     return bool(pattern.name.strip("*?."))
 
 

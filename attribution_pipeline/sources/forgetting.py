@@ -16,7 +16,7 @@ ID_KINDS = {"user_id": "user", "email": "user", "device_id": "device", "account_
 
 
 def key_of(cell: str, kind: str) -> str:
-    """Both are SQL."""
+    """SQL for the key under which an id is hashed. Both arguments are SQL too."""
     return (
         f"if({kind} IN ('device', 'account') AND {cell} SIMILAR TO '\\d+', {kind} || ' ' || {cell}, {cell})"
     )

@@ -31,7 +31,7 @@ def id_roles(source: Source) -> dict[str, Column]:
     if "device_id" in roles and source.role == "conversions":
         signs = [it for it in source.header if it.kind != "list" and _marks_a_till(it)]
         roles |= {f"till_{place}": column for place, column in enumerate(signs)}
-    # In a list of orders, an event is more likely what the ticket was for.
+    # In an order list, an event id more likely names a show for which a ticket was sold.
     has_own_ids = source.role == "conversions" and source.fitting("conversion_id")
     return roles | ({} if has_own_ids else source.first_columns("event_id"))
 

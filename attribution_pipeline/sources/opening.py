@@ -71,7 +71,7 @@ class Source:
 
     @cached_property
     def platform(self) -> Platform | None:
-        """Whose export this is."""
+        """The platform that exported this file, if it is recognised."""
         if self.hints.set_platform or self.known:
             return platforms().get(self.hints.set_platform or "ga4")
         names = {plain(it.name) for it in self.header}

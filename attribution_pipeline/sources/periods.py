@@ -132,5 +132,5 @@ def _is_monthly(column: Column) -> bool:
 
 
 def _only_firsts(loader: Loader, day: str) -> bool:
-    """Spreadsheets store a month as its first day."""
+    """Whether the dates are months, which spreadsheets store as their first day."""
     return bool(loader.one(f"count(DISTINCT {day}) > 2 AND bool_and(day({day}) = 1)")[0])

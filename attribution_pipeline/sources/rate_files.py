@@ -69,9 +69,8 @@ def read_rates(db: Database, source: Source) -> tuple[pa.Table, Reading]:
         if row["rate"] != row["highest"]:
             raise InputError(
                 f"{source.name}: {row['currency']} has the rates {row['rate']:g} and {row['highest']:g}"
-                f"{f' on {when}' if (when := row['day']) else ' and no dates'}. Give one rate for "
-                "each currency "
-                "and day: what one unit is worth in the report's currency."
+                f"{f' on {when}' if (when := row['day']) else ' and no dates'}. "
+                "Give one rate for each currency and day: what one unit is worth in the report's currency."
             )
     typed_rows.describe(source, loader.reading, *(field.parser.note for field in fields.values()))
     return rates.drop_columns("highest").cast(RATES_SCHEMA), loader.reading

@@ -18,7 +18,7 @@ _FAILED_REFUND = "failed refund"
 
 
 def status_roles(source: Source) -> dict[str, Column]:
-    """Several columns can each say that an order does not count. Setting one mutes the rest."""
+    """Several columns can each say that an order does not count. A setting picks one alone."""
     is_list = source.role == "conversions"
     kinds = ["status"] if source.is_set("status") else ["status", "cancelled", "is_refunded"]
     kinds += ["won", "row_type", "conversion"] if is_list and kinds[1:] else []

@@ -108,7 +108,7 @@ class Loader:
     def load(
         self, expressions: Mapping[str, str], fields: Mapping[str, Field], may_be_clean: bool = False
     ) -> None:
-        """Create the table. One that may be clean is first tried without room for leftovers."""
+        """Create the table. A file that looks clean is first tried without columns for unparsed text."""
         self.fields, self.has_leftovers = fields, not may_be_clean
         sheet, expressions = self.source.sheet, {**expressions, **self._marks}
         scans = [sheet.scan, sheet.scan_irregular]
@@ -236,7 +236,7 @@ class Loader:
             leave_out(self.reading, reason, rows, revenue or 0.0)
 
     def varying(self, names: Iterable[str]) -> list[str]:
-        """Less those that the source sets for every row, a blank one too."""
+        """These columns, except those that the source sets to a constant, which blank rows have too."""
         constant = {role for role, it in self.roles.items() if it.name in self.source.entry.set}
         return [name for name in names if name not in constant]
 

@@ -29,8 +29,7 @@ def unmet_settings(readings: Sequence[Reading], settings: Settings) -> Iterator[
         if settings.journeys.are_of_accounts and not any("account_id" in it.roles for it in readings):
             yield InputError(
                 f"journeys.unit is {settings.journeys.unit!r}, but no log, order list or map of "
-                "identities has "
-                f"such a column with values. {_hint(settings.journeys.unit, logs)}"
+                f"identities has such a column with values. {_hint(settings.journeys.unit, logs)}"
             )
 
 

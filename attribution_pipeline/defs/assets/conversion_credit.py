@@ -37,7 +37,7 @@ SCHEMA = pa.schema(
     is_per_goal=True,
 )
 def conversion_credit(stored: Stored, days: list[date]) -> Iterator[tuple[pa.Table]]:
-    """One row per conversion, model and channel, as the newest window that holds the conversion splits it."""
+    """One row per conversion, model and channel, split by the newest window that contains it."""
     recipes, settings = stored.recipes, stored.settings.model
     rules = [rule for rule in RULES if settings.wants(rule)]
     for ends, same_window in groupby(days, partial(NEWEST_WINDOW.of, recipes, removal_effects)):

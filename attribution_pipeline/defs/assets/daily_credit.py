@@ -38,7 +38,7 @@ from attribution_pipeline.pipeline.stored import Stored
     is_per_goal=True,
 )
 def daily_credit(stored: Stored, days: list[date]) -> Iterator[tuple[pa.Table]]:
-    """One row per day, model, channel and campaign, with spend. Within a goal and model, sum it any way."""
+    """One row per day, model, channel and campaign, with spend. Filter on one goal and model to sum."""
     for window, alike in groupby(days, partial(splitting_window, stored.recipes, removal_effects)):
         own, (channels, effects, spellings) = [*alike], splitting_basis(stored, window)
         spent = stored.store.read("channel_spend", own)

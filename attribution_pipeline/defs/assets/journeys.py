@@ -16,7 +16,7 @@ from attribution_pipeline.warehouse.store import Table
 
 EVENT_COUNTS = Table(
     "event_counts",
-    "One row per day, use made of an event, spelling of its channel, platform and campaign.",
+    "One row per day, outcome, channel spelling, platform and campaign, with its number of events.",
     COUNTS_SCHEMA.append(GOAL),
 )
 

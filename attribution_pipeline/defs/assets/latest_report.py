@@ -47,7 +47,7 @@ def describe_latest(recipes: Recipes, last: date) -> dict[str, Any]:
     describe=describe_latest,
 )
 def latest_report(stored: Stored, ends: list[date]) -> Iterator[tuple[pa.Table]]:
-    """The answer: one row, for the page and the exports of the newest window."""
+    """One row, which names the report page. The exports are written with it."""
     for last in ends:
         pages.publish(stored.store, last, partial(write_report, stored_results(stored, last)))
         pages.mark_latest(stored.store, last)

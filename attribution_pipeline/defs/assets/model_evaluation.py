@@ -13,7 +13,7 @@ from attribution_pipeline.pipeline.stored_analysis import each_window
 
 
 def is_scored(recipes: Recipes, last: date) -> bool:
-    """Scoring takes longer than all the credit does, and at a fixed order only the newest page shows it."""
+    """Scoring is the slowest stage, so at a fixed order only the newest window is scored, for its page."""
     return recipes.settings.model.order == "auto" or last == recipes.newest
 
 
@@ -36,7 +36,7 @@ def describe_scores(recipes: Recipes, last: date) -> dict[str, str]:
     is_per_goal=True,
 )
 def model_evaluation(stored: Stored, ends: list[date]) -> Iterator[tuple[pa.Table]]:
-    """One row per scored window and Markov order or baseline: how well it predicts held-out journeys."""
+    """One row per scored window and order or baseline: how well it predicts held-out journeys."""
     return each_window(
         stored,
         ends,

@@ -77,7 +77,7 @@ def brief_table(credit: TopChannels, without: Collection[str] = ()) -> Table:
     hints = {
         f"{label(credit.headline)} credit": meaning_of_credit(credit.headline),
         "ROAS" if credit.total("revenue") else "CPA": _RETURNS,
-        "Incremental range": "The incremental range is how many conversions a channel truly adds.",
+        "Incremental range": "The incremental range is the 95% interval of the conversions a channel adds.",
     }
     named = ("Channel", Labels(credit.names, ()).channel)
     columns = {it: cell for it, cell in _that_apply(columns, credit).items() if it not in without}
@@ -155,7 +155,7 @@ def _timing_check(content: Content, measure: str) -> Callable[[Record], Cell]:
         if not (verdict := verdicts.get(key := row.get("channel_key", ""))):
             return Cell()
         if key in tested:
-            return Cell("Tested", "go by its incremental", "verdict")
+            return Cell("Tested", "see Incremental", "verdict")
         estimate = figure(timed[key], measure)
         small = f"{estimate.text} ({estimate.small})" if estimate.small else estimate.text
         return Cell(verdict.removeprefix("timing ").capitalize(), small, f"verdict {verdict.split()[-1]}")

@@ -36,7 +36,7 @@ JSON_STRUCTURE = _texts("event_timestamp", "event_name", "user_id", "user_pseudo
 
 
 def looks_like_export(json_text: str) -> bool:
-    """Without consent an event has no ids, so they cannot be asked for."""
+    """Id columns are not required, since events without consent have none."""
     return all(f'"{key}"' in json_text for key in ("event_params", "event_timestamp", "event_name", "key"))
 
 
