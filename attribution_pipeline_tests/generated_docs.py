@@ -32,7 +32,8 @@ def settings():
 
 
 def commands():
-    parts = []
+    """An option that a command shares with `report` is described only there."""
+    parts, of_report = [], []
     for name, command in main.commands.items():
         context = click.Context(command)
         usage = " ".join([name, *command.collect_usage_pieces(context)[1:]])
@@ -40,8 +41,12 @@ def commands():
             None, (it.get_help_record(context) for it in command.params if isinstance(it, click.Option))
         )
         rows = [(f"`{flag}`", " ".join(text.split())) for flag, text in options]
+        shared = ", ".join(f"`{row[0][1:].split()[0].rstrip('`')}`" for row in rows if row in of_report)
+        text = command.help + f"\nAs for `report`: {shared}." * bool(shared)
+        rows = [row for row in rows if row not in of_report]
+        of_report = of_report or rows
         options = f"\n{table(['Option', 'Meaning'], rows)}" if rows else ""
-        parts.append(f"### `attribution {usage}`\n\n{command.help}\n{options}")
+        parts.append(f"### `attribution {usage}`\n\n{text}\n{options}")
     return "\n".join(parts)
 
 

@@ -11,7 +11,7 @@ from attribution_pipeline.simulate import simulate
 from attribution_pipeline_tests.generated_docs import PAGES, regenerated
 from attribution_pipeline_tests.projects import command
 
-BLOCK = re.compile(r"^```(sh|python|toml)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"^```(sh|python|toml|output)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 def text_of(page):
@@ -29,10 +29,13 @@ def test_generated_tables_are_current_and_links_lead_somewhere(page):
     "page", [it for it in PAGES if BLOCK.search(text_of(it))], ids=lambda page: page.name
 )
 def test_examples_run(page, tmp_path, monkeypatch):
-    """In order, from a folder that holds events.csv and spend.csv. Settings that name a file are saved."""
+    """In order, from a folder that holds events.csv and spend.csv. Settings that name a file are saved.
+
+    Each line of an `output` block must be in what the command before it printed.
+    """
     monkeypatch.chdir(tmp_path)
     simulate(users=1000, days=32).write(tmp_path)
-    names = {}
+    names, printed = {}, ""
     for language, code in BLOCK.findall(text_of(page)):
         if language == "python":
             exec(code, names)
@@ -40,7 +43,9 @@ def test_examples_run(page, tmp_path, monkeypatch):
             Settings.model_validate(tomllib.loads(code))
             if file := re.match(r"# (\S+\.toml)\n", code):
                 (tmp_path / file[1]).write_text(code, encoding="utf-8")
+        elif language == "output":
+            assert [line for line in code.splitlines() if line not in printed] == []
         else:
             for program, *arguments in (shlex.split(line, comments=True) for line in code.splitlines()):
                 assert program == "attribution"
-                command(*arguments)
+                printed = " ".join(command(*arguments).output.split())
