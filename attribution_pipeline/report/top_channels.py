@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from attribution_pipeline.analysis.credit import headline_of
+from attribution_pipeline.analysis.phrases import counted
 from attribution_pipeline.core.arrays import ratio
 from attribution_pipeline.core.names import BASELINE, UNATTRIBUTED
 from attribution_pipeline.core.window import Window
 from attribution_pipeline.report.names import Names
-from attribution_pipeline.report.wording import counted
 
 Record = dict[str, Any]
 
@@ -51,7 +51,7 @@ class TopChannels:
         return self._records[model]
 
     def ranked(self, measure: str, model: str | None = None) -> list[Record]:
-        """The largest channel first, and what is no single channel last."""
+        """The largest channel first, and rows such as (unattributed) last."""
         rows = self.of(model or self.headline).values()
         return sorted(rows, key=lambda row: (not is_channel(row), -round(row[measure], 9) * is_channel(row)))
 
@@ -97,5 +97,6 @@ def _summed(rows: pa.Table) -> Record:
     if row["spend"] and rows["no_roas_reason"].null_count == len(rows):
         paid = rows.filter(pc.is_valid(rows["spend"]))
         conversions, revenue = (pc.sum(paid[name]).as_py() for name in MEASURES)
-        row |= {"roas": revenue / row["spend"], "cpa": row["spend"] / conversions if conversions else None}
+        row["roas"] = revenue / row["spend"] if rows["roas"].null_count < len(rows) else None
+        row["cpa"] = row["spend"] / conversions if conversions else None
     return row

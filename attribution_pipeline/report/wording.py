@@ -29,7 +29,7 @@ def label(model: str) -> str:
 
 
 def meaning_of_credit(model: str) -> str:
-    """Said where a model's credit first appears."""
+    """The sentence that explains a model's credit where it first appears."""
     if model in (TIME_TO_EVENT, INCREMENTAL):
         return f"{label(model)} credit is an estimate of what would be lost without a channel."
     return f"{label(model)} credit is a channel's share of the journeys that converted, not what it caused."
@@ -66,7 +66,3 @@ def percent(value: float | None, sign: str = "") -> str:
     if abs(value - round(value)) < 1e-12:
         return f"{round(value):{sign},.0%}"
     return "<0.1%" if not sign and value < 0.0005 else f"{value:{sign},.1%}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
