@@ -46,7 +46,7 @@ def cursor_of(db: Database) -> Database:
 
 
 def side_by_side(db: Database, tasks: Sequence[Callable[[Database], T]]) -> Iterator[Callable[[], T]]:
-    """Begins a few tasks at a time. DuckDB gives a small file only one thread."""
+    """Runs a few tasks at a time, because DuckDB reads a small file on only one thread."""
 
     def run(task: Callable[[Database], T]) -> T:
         with cursor_of(db) as own:

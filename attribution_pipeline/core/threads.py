@@ -16,7 +16,7 @@ def in_threads(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iter
 
 
 def begun_in_threads(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[Callable[[], R]]:
-    """For each item, what waits for its result or raises its error."""
+    """Yields a function for each item, which waits for its result or raises its error."""
     threads = min(threads, _MOST_THREADS)
     running: deque[Future[R]] = deque()
     with ThreadPoolExecutor(threads) as pool:

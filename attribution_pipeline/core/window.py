@@ -40,7 +40,7 @@ class Window:
 
 
 def choose_window(data: Window, first: date | None, last: date | None) -> Window:
-    """The days asked for; an open side reaches to the data's edge."""
+    """The days asked for. A missing first or last day defaults to that of the data."""
     if (first and first.year < 1970) or (last and last.year > 2100):
         raise InputError(f"A window must lie between 1970 and 2100. The events are from {data}.")
     if first and last and last < first:

@@ -91,7 +91,7 @@ def _look(instance: dg.DagsterInstance, graph: Graph, answers: dict[str, Answer]
         at_rest = not changes and all(
             time() - path.stat().st_ctime > _SECONDS_AT_REST for path in files.states
         )
-        # With the tables' own, so that a run that was cut short is taken up again.
+        # The tables' state is included, so that a run that was cut short is taken up again.
         states = [*files.states.items()], files.skipped, pipeline.store.states(), changes
         versions = [pipeline.recipes.versions.code(asset) for asset in ASSETS]
         state = digest(states, versions, project.settings.model_dump())

@@ -52,7 +52,7 @@ def refresh_if_needed(
     first, last = (str(windows.first), str(windows.last)) if windows else (None, None)
     options = RefreshOptions(accept_removals=accept_removals, rebuild=rebuild, first=first, last=last)
     if Mirror(project).sources:
-        # Whether there is anything to do shows only afterwards.
+        # Remote sources must be fetched before we can tell whether anything is stale.
         pipeline.fetch(say, afresh=rebuild)
         options = options.model_copy(update={"fetch": False})
     with open_instance(project) as instance:
@@ -99,7 +99,7 @@ def close_killed_runs(instance: dg.DagsterInstance, project: Project) -> None:
 
 
 def _is_a_commands(run: dg.DagsterRun) -> bool:
-    """One that was executed again has the tag too, but the daemon runs it."""
+    """Whether a command runs it. A re-executed run has the same tag, but the daemon runs that."""
     return _COMMAND in run.tags and not run.parent_run_id
 
 

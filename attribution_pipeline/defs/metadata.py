@@ -27,7 +27,7 @@ def column_schema(table: Table) -> dg.TableSchema:
 def describe(
     recipes: Recipes, asset: Asset, days: list[date], outcome: Outcome
 ) -> dict[date, dict[str, Any]]:
-    """Each partition's metadata. The last also has what is the same for all, or slow to make."""
+    """Each partition's metadata. Entries that are shared or slow to make go only on the last."""
     stored, described = recipes.store.partitions(asset.name), {}
     for day in days:
         moved = {"moved": URL.sub("(url)", outcome.moved[day])} if day in outcome.moved else {}

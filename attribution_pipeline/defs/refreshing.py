@@ -42,7 +42,7 @@ class RefreshOptions(dg.Config):
 
 
 def waits_for(pipeline: Pipeline) -> str | None:
-    """What a new project still lacks. That is no failure."""
+    """What a new project still needs before it can be built. Waiting is not a failure."""
     project = pipeline.project
     if not len(scheduled := project.scheduled()):
         return f"No window has ended yet: schedule.start is {scheduled.first}. Set an earlier day."

@@ -41,7 +41,7 @@ class CheckResult(NamedTuple):
 
 
 def as_event(key: dg.AssetKey, event: object) -> object:
-    """As an asset's own function must yield it."""
+    """A check's result in the form that an asset's function must yield. Other events pass through."""
     if not isinstance(event, CheckResult):
         return event
     if event.is_blocking and event.problems:

@@ -35,7 +35,7 @@ def without_copies(
     )
     if _share_a_day(files if log.numbers is None else [files[it] for it in log.numbers]):
         register_exports(db, files)
-        # A flag that is false says no more than one that a file lacks.
+        # A false flag and a missing flag must compare as equal.
         flags = ("is_", "date_", "starts_", "resumes_")
         values = [f"{name} IS TRUE" if name.startswith(flags) else name for name in traits.columns]
         # One export may know only the user, and the next one the device too.

@@ -151,9 +151,8 @@ class Exchange:
                 f'Name it in a [[sources]] entry, as in set = {{ currency = "{self.currency}" }}.'
             )
         return (
-            f"There is no rate for {code}{when}, which {reading.name} needs. Give what one {code} "
-            "is worth in "
-            f"{self.currency}, from that day or earlier, with --rates or input.rates."
+            f"There is no rate for {code}{when}, which {reading.name} needs. Give what one {code} is worth "
+            f"in {self.currency}, from that day or earlier, with --rates or input.rates."
         )
 
 

@@ -16,9 +16,9 @@ ORDER_COLUMNS = {
     "order_revenue": ("DOUBLE[]", "For each goal, the sum of the order's items, if not the row's revenue."),
     "order_refunds": ("DOUBLE[]", "For each goal, what was refunded of the order, whenever that was."),
 }
-"""What all the rows of an order, in any file and on any day, say of one of them. No goals count as one."""
+"""Columns worked out from all of an order's rows. Each is a list by goal, of one item without goals."""
 SPENT_COLUMNS = ("email", "currency", "dollars")
-"""These have done their work once the rows are settled."""
+"""These are needed only to settle the rows, and are not stored."""
 LOG_COLUMNS = EVENT_COLUMNS | ORDER_COLUMNS
 _ARROW_TYPES = {
     "VARCHAR": pa.string(),
@@ -63,7 +63,7 @@ class Traits:
         return (*kept, *(ORDER_COLUMNS if self.has_orders else ()))
 
     def tells_new_customers(self, settings: Settings) -> bool:
-        """Whether a segment hangs on every earlier conversion, and not on a column."""
+        """Whether new customers are found from earlier conversions, and not read from a column."""
         return any(name not in self.segment_columns for name in settings.report.segments)
 
     def reach(self, settings: Settings) -> tuple[int, int]:

@@ -18,7 +18,7 @@ class Sample:
     share: float = 1.0
 
     def __add__(self, other: Self) -> Self:
-        """Both, halved until they fit. The outcome does not depend on the order of adding."""
+        """Joins two samples and halves the share until they fit. The order of adding does not matter."""
         share = min(self.share, other.share)
         both = type(self)(self._cut_to(share).parts + other._cut_to(share).parts, share)
         while sum(len(tickets) for _, tickets in both.parts) > MAX_EVENTS and both.share * _TICKETS > 1:

@@ -17,7 +17,7 @@ _BYTES_TO_SORT_A_ROW = 150
 
 
 def shards_needed(rows: int, compute: Compute) -> int:
-    """For each to be sorted in memory. A sort that spills is slower, and overshoots DuckDB's limit."""
+    """Enough shards to sort each in memory. A sort that spills is slower, and overshoots DuckDB's limit."""
     return ceil(rows / min(_MOST_ROWS, (compute.database_bytes or float("inf")) / _BYTES_TO_SORT_A_ROW))
 
 

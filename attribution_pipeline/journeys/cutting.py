@@ -89,7 +89,7 @@ class Journeys:
         return pa.table(columns, JOURNEYS_SCHEMA.names).cast(JOURNEYS_SCHEMA)
 
     def _campaigns(self, steps: Sequences, touch: Ints, converted: Bools) -> pa.Array:
-        """Only a conversion's are ever credited, so the other journeys are spared them."""
+        """The campaigns on each converting path. Other journeys earn no credit, so they store none."""
         batch, lengths = self.events.batch, steps.lengths * converted
         label = batch.rows["label"].to_numpy()[self.events.row[touch[spans(steps.offsets[:-1], lengths)]]]
         names = batch.campaigns.take(label).combine_chunks()

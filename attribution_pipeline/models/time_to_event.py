@@ -67,7 +67,7 @@ def columns(table: pa.Table, keys: Sequence[str], *names: str) -> Floats:
 def timing_estimate(
     table: pa.Table, paths: Paths, touched: Floats, attributed: Estimate
 ) -> tuple[Estimate, Floats]:
-    """Each channel's credit and delay. None gets more than it touched, nor all more than is attributed."""
+    """Each channel's credit and delay. Credit is capped by what it touched, and by the total."""
     rows = {row["channel_key"]: row for row in table.to_pylist()}
 
     def gather(name: str, missing: float | list[float]) -> Floats:

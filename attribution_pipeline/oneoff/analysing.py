@@ -109,7 +109,7 @@ def _refuse_what_needs_events(name: str, inputs: Inputs, settings: Settings, has
 
 
 def _despite(other: Callable[[], None], step: Callable[[], T]) -> T:
-    """The step's result, or the problems of both."""
+    """Runs both and returns the step's result. If either meets bad input, one error has all problems."""
     return cast(T, each_despite_problems([step, other])[0])
 
 

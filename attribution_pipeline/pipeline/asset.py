@@ -1,4 +1,4 @@
-"""What an asset says of itself. The planner and Dagster's definitions both read it from here."""
+"""An asset's declaration, which both the planner and Dagster's definitions read."""
 
 from __future__ import annotations
 
@@ -29,13 +29,13 @@ class Dep(NamedTuple):
 
 
 class RowCheck(NamedTuple):
-    """Must hold of a partition's rows before they are stored. `test` returns what is wrong, or nothing."""
+    """A check that a partition's rows must pass to be stored. `test` returns the problem, or None."""
 
     test: Callable[[Stored, date, pa.Table], str | None]
 
 
 class Caution(NamedTuple):
-    """Looks at the whole asset and stops nothing. `test` yields what is worth knowing."""
+    """A check of the whole asset that only warns. `test` yields the warnings."""
 
     test: Callable[[Recipes], Iterator[str]]
 

@@ -151,7 +151,7 @@ class Pipeline:
         return outcome
 
     def _unmet(self, asset: Asset, days: list[date]) -> dict[Asset, list[date]]:
-        """Dagster does not know whether upstream partitions exist, let alone whether they are current."""
+        """The upstream partitions that these days need and that are missing or stale."""
         needed: dict[Asset, set[date]] = {}
         for day in days:
             for upstream, inputs in self.recipes.inputs_of(asset, day).items():

@@ -44,7 +44,7 @@ def forget(pipeline: Pipeline, ids: Sequence[str], say: Say) -> Forgetting:
 
 
 def _joined(pipeline: Pipeline, ids: Sequence[str]) -> JoinedIds:
-    """In what was stored, whose files may have been cleaned since, and in what has arrived."""
+    """The ids joined to these, in both the stored rows and today's files, which may differ."""
     project, stored, cache = pipeline.project, pipeline.recipes.inputs, FileCache(pipeline.project)
     with open_engine(project.settings, heavy=False) as engine:
         files = {it.key: it for it in stored.files}

@@ -113,7 +113,7 @@ class Days:
 
 
 class _NewestWindow(Days):
-    """The newest current window that holds the day. Once there is one that begins on it, that stays."""
+    """The newest current window that contains the day. It is final once a window begins on that day."""
 
     def of(self, recipes: Recipes, upstream: Asset, day: date) -> list[date]:
         last = day + timedelta(recipes.settings.schedule.window_days - 1)
@@ -121,7 +121,7 @@ class _NewestWindow(Days):
 
 
 class _Lookback(Days):
-    """Telling new customers from returning ones takes every earlier day too."""
+    """The days in the lookback, or all earlier days if new customers are told from returning ones."""
 
     def of(self, recipes: Recipes, upstream: Asset, day: date) -> list[date]:
         span = Window(day, day).widened(*self.reach(recipes.settings, recipes.traits))

@@ -24,14 +24,14 @@ from attribution_pipeline.warehouse.store import Recipe, Store
 
 
 class Versions:
-    """Of each asset's code and settings, with those of all that it reads. They need no data."""
+    """A version of each asset's code and settings, upstream assets' included. It needs no data."""
 
     def __init__(self, project: Project) -> None:
         self._project, self._values = project, project.settings.model_dump(mode="json")
         self.settings, self.code, self.whole = cache(self._settings), cache(self._code), cache(self._whole)
 
     def _settings(self, asset: Asset) -> dict[str, Any]:
-        """With their defaults, so that a release that changes one reaches what is stored."""
+        """The settings that an asset uses, defaults included, so that a new default makes it stale."""
         names = (name.partition(".") for name in asset.settings)
         own = {
             section + dot + key: self._values[section][key] if key else self._values[section]
@@ -49,7 +49,7 @@ class Versions:
 
 
 class Recipes:
-    """For one state of the input files and the store."""
+    """What each partition would be built from, given the present input files and store."""
 
     def __init__(self, project: Project, store: Store, inputs: InputRecord) -> None:
         self.project, self.store, self.inputs = project, store, inputs
@@ -154,7 +154,7 @@ class Recipes:
 
 
 def _agree(old: object, new: object) -> bool:
-    """In the settings that both releases have."""
+    """Whether the old and new settings are equal in the keys that both releases have."""
     if isinstance(old, Mapping) and isinstance(new, Mapping):
         return all(_agree(old[key], new[key]) for key in old.keys() & new.keys())
     return old == new or [old] == new

@@ -72,15 +72,14 @@ def window_results(pipeline: Pipeline, last: date) -> Iterator[Results]:
 def range_results(
     folder: Path, assets: Sequence[Asset], overrides: Mapping[str, Any], first: date | None, last: date | None
 ) -> Results:
-    """An open side reaches to the edge of the stored days, less any strays."""
+    """Results for any range of days. A missing end defaults to that of the data, ignoring stray dates."""
     pipeline, settings = Pipeline(Project.open(folder), assets), Project.open(folder, overrides).settings
     free: dict[str, object] = {"model": settings.model, "plan": settings.plan, "compute": settings.compute}
     stored_segments = {it.casefold() for it in pipeline.project.settings.report.segments}
     if lacking := [it for it in settings.report.segments if it.casefold() not in stored_segments]:
         raise InputError(
-            f"The project's journeys are not stored by {lacking[0]!r}. Add it to report.segments "
-            "and refresh, "
-            f"or read the files anew with --config {folder / SETTINGS_FILE}."
+            f"The project's journeys are not stored by {lacking[0]!r}. Add it to report.segments and "
+            f"refresh, or read the files anew with --config {folder / SETTINGS_FILE}."
         )
     free["report"] = settings.report
     if pipeline.project.settings.model_copy(update=free).model_dump() != settings.model_dump():

@@ -1,4 +1,4 @@
-"""What a window lends to the tables that split single conversions."""
+"""The channels, effects and spellings of a window, for the tables that split single conversions."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple

@@ -75,7 +75,7 @@ class Stored:
             )
 
     def each(self, work: Callable[[T], R], windows: Sequence[T]) -> Iterator[R]:
-        """Several windows at a time, unless memory is limited."""
+        """Does the work for each window, several at a time unless memory is limited."""
         return in_threads(work, windows, self.settings.compute.side_by_side)
 
     def window_rows(self, name: str, last: date) -> pa.Table:

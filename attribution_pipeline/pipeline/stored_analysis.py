@@ -104,7 +104,7 @@ def window_before(recipes: Recipes, report: Asset, last: date) -> Earlier | None
 
 
 def analysis_of_days(stored: Stored, window: Window, with_timing: bool) -> Analysis:
-    """Of any run of days, from the stored journeys."""
+    """The analysis of any run of days, from the stored journeys."""
     timing = next(stored.timings([window])) if with_timing else None
     paths = Paths.from_table(next(stored.paths([window])))
     return Analysis(stored.evidence(window, paths, stored.spellings(window), timing), stored.settings)

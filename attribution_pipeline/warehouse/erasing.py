@@ -36,7 +36,7 @@ class Eraser:
         """How much went, by what it was."""
 
     def erase(self) -> bool:
-        """Whether the list had not been applied yet."""
+        """Applies the list of forgotten ids, and returns False if it was already applied."""
         applied = read_json(self._mark)
         if Forgotten.load(self._project.folder) != self._forgotten:
             raise InputError("`attribution forget` ran while this command was waiting. Run this one again.")

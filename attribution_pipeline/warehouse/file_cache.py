@@ -137,7 +137,7 @@ class FileCache:
         for version in self._history.versions(earlier.files):
             kept.setdefault((version.content, version.role, version.entry.options), version)
         held = {(version.content, version.role) for version in present}
-        # A test that was corrected or withdrawn must not live on.
+        # Lift tests keep no history, so that a corrected or withdrawn test stops counting.
         return [it for key, it in kept.items() if key[:2] not in held and it.role != "experiments"]
 
     def _not_outgrown(
@@ -167,7 +167,7 @@ class FileCache:
         places = dict(zip(map(id, files), recency([file.export for file in files]), strict=True))
         digests = {}
         for day, held in events.by_day.items():
-            # Names count only for which export is the later one, and for whether two are of one series.
+            # File names enter the digest only through the exports' order, and which share a series.
             order = sorted(range(len(held)), key=[places[id(file)] for file in held].__getitem__)
             series = [file.export.series for file in held]
             rows = [file.days[day].digest for file in held]
@@ -237,7 +237,7 @@ class FileCache:
 
 
 def _file_set(files: list[InputFile], *roles: Role, beside: str = "") -> FileSet:
-    """`beside` is the key of other files that have a say in what these settle."""
+    """The files with these roles. `beside` is the key of other files that affect their rows."""
     own = [it for it in files if it.role in roles]
     return FileSet(own, digest([(file.key, file.name, file.is_present) for file in own], beside))
 

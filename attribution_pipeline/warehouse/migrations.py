@@ -82,7 +82,7 @@ def _widen_cached_rows(store: Store, file: InputFile) -> None:
 
 
 def _count_copies(store: Store, events: FileSet) -> None:
-    """Format 1 did not store them, so they are what its files have beyond its table."""
+    """Format 1 did not count copied rows, so they are taken as the files' rows minus the table's."""
     with store.update("copied_rows") as update:
         for day, partition in store.partitions("raw_events").items():
             held = [file.days[day] for file in events.by_day.get(day, ())]

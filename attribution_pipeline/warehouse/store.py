@@ -61,7 +61,7 @@ class Partition(Recipe):
 
 
 def recipe_of(partition: Partition, stamp: str) -> Recipe:
-    """For its rows after a change that no asset made."""
+    """The partition's recipe with a new stamp, for rows that were changed outside a build."""
     return Recipe(
         stamp=stamp,
         code=partition.get("code", ""),
@@ -112,7 +112,7 @@ class Store:
         return self.root / "tables" / name
 
     def partitions(self, name: str) -> dict[date, Partition]:
-        """Those whose file has gone count as never built."""
+        """The table's stored partitions. One whose file is missing counts as never built."""
         if name not in self._manifests:
             listed = read_json(self.folder(name) / MANIFEST, [])
             present = set(os.listdir(self.folder(name))) if listed else set()  # noqa: PTH208
@@ -208,7 +208,7 @@ def with_columns(rows: pa.Table, schema: pa.Schema) -> pa.Table:
 
 
 def _as_type(values: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | pa.Array:
-    """A column that now has a value for each goal was stored with that of the only one."""
+    """Wraps single values in lists, for an old column that now has a value for each goal."""
     if not pa.types.is_list(kind) or pa.types.is_nested(values.type) or pa.types.is_null(values.type):
         return values
     single = values.combine_chunks()

@@ -35,7 +35,7 @@ class Version:
         return self.entry.kind
 
     def key(self, project: Project) -> str:
-        """Of its typed rows in the cache."""
+        """The key under which this version's typed rows are cached."""
         hints = hints_in(project.folder / self.name, project.settings.input)
         return digest(self.content, self.role, self.entry.options, hints, project.reading_key)
 
@@ -47,7 +47,7 @@ class Version:
 
 
 class PresentFiles:
-    """Lists them without opening any."""
+    """The input files that exist now, listed without opening them."""
 
     def __init__(self, project: Project) -> None:
         self._project, self._record = project, project.warehouse / "hashes.json"
@@ -69,7 +69,7 @@ class PresentFiles:
 
     @property
     def has_events(self) -> bool:
-        """Whether a remote source has any shows only once it is fetched."""
+        """Whether there is a source of events. A remote one counts even before it is fetched."""
         remote = [it for it in self._project.settings.entries if self.mirror.of_entry(it)]
         return any(it.kind == "events" for it in [*remote, *(it.entry for it in self._files)])
 

@@ -37,7 +37,7 @@ def brought_about(visits: Visits, lost: Floats) -> tuple[Floats, Floats]:
 
 
 def _beyond_chance(surplus: Floats) -> Floats:
-    """Longer lags add noise, so each kind is followed as far as leaves the most after shrinking for it."""
+    """Longer lags add noise, so each kind stops at the lag where its surplus is largest after shrinking."""
     so_far = surplus.cumsum(-1)
     kept = (1 - ratio(standard_error(so_far[1:]), so_far[0], 1) ** 2).clip(0)
     reach = (kept * so_far[0]).argmax(-1)[:, None]
