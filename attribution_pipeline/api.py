@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from datetime import date
-from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, cast
@@ -13,6 +12,7 @@ from attribution_pipeline import decisions
 from attribution_pipeline.analysis import readable
 from attribution_pipeline.analysis.results import Results
 from attribution_pipeline.analysis.stages import Analysis
+from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.request import Request
 from attribution_pipeline.settings.sources import ROLES

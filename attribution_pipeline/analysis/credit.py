@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,6 +11,7 @@ import pyarrow as pa
 from attribution_pipeline.analysis.cautions import cautions, verdicts
 from attribution_pipeline.analysis.reconciliation import USED
 from attribution_pipeline.core.arrays import Floats, ratio
+from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.core.names import BASELINE, UNATTRIBUTED
 from attribution_pipeline.decisions.tables import numbers
 from attribution_pipeline.events.outcomes import NETTED_REFUND, TAKEN_OFF

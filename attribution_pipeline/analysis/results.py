@@ -1,7 +1,7 @@
 """One window's analyses, side by side for its goals. Goals are never summed."""
 
 from collections.abc import Callable, Iterable
-from functools import cache, cached_property
+from functools import cache
 from operator import attrgetter
 from typing import NamedTuple, Self
 
@@ -11,10 +11,11 @@ import pyarrow.compute as pc
 from attribution_pipeline.analysis.comparison import Comparison
 from attribution_pipeline.analysis.segments import history_note, segment_notes
 from attribution_pipeline.analysis.stages import Analysis
+from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.goal_column import of_goal, with_goal
 from attribution_pipeline.core.names import channel_key
-from attribution_pipeline.core.threads import in_threads
+from attribution_pipeline.core.threads import all_in_threads
 from attribution_pipeline.settings.base import unknown
 from attribution_pipeline.settings.goals import GoalName
 
@@ -52,7 +53,9 @@ class Results:
         return self if goal is None else type(self)([self.analyses[goal]], self._earlier)
 
     def checked(self) -> Self:
-        list(in_threads(Analysis.checked, self.analyses.values(), self.main.settings.compute.side_by_side))
+        """Also works out the segments, so that one goal's keep a core busy while another's finish."""
+        threads = self.main.settings.compute.side_by_side
+        all_in_threads(lambda analysis: analysis.checked().segments, self.analyses.values(), threads)
         return self
 
     @cached_property

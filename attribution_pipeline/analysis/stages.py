@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from itertools import zip_longest
 from typing import Self, cast
 
 import numpy as np
@@ -15,9 +15,10 @@ from attribution_pipeline.analysis.daily import daily_credit, with_days
 from attribution_pipeline.analysis.evidence import Evidence
 from attribution_pipeline.analysis.notes import notes
 from attribution_pipeline.core.arrays import Bools, Floats
+from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.names import CONVERSION, NULL, START
-from attribution_pipeline.core.threads import in_threads
+from attribution_pipeline.core.threads import all_in_threads
 from attribution_pipeline.journeys.paths import Paths
 from attribution_pipeline.markov.chain import Chain, probabilities
 from attribution_pipeline.markov.counting import Walks, walk
@@ -112,19 +113,28 @@ class Analysis:
     def segments(self) -> "dict[str, dict[str, Analysis]]":
         """For each segment column, an analysis of each value's journeys."""
         columns = () if self.evidence.segment else self.settings.report.segments
-        parts = [part for column in columns for part in segments.split(self.evidence, column)]
+        # Each column's largest part starts first, so that no thread is left with a long task at the end.
+        ranks = zip_longest(*(segments.split(self.evidence, column) for column in columns))
+        parts = [part for rank in ranks for part in rank if part]
 
         def credited(part: Callable[[], Evidence]) -> Analysis:
             analysis = Analysis(part(), self.settings)
             _ = analysis.credit
-            vars(analysis).pop("walks", None)  # It is by far the largest stage, and can be made again.
+            analysis.release_memory()
             return analysis
 
+        if parts:
+            self.release_memory()
         found: dict[str, dict[str, Analysis]] = {column: {} for column in columns}
-        for analysis in in_threads(credited, parts, self.settings.compute.side_by_side):
+        for analysis in all_in_threads(credited, parts, self.settings.compute.side_by_side):
             column, value = cast(tuple[str, str], analysis.evidence.segment)
             found[column][value] = analysis
         return found
+
+    def release_memory(self) -> None:
+        """Forgets the largest stages, which are made again if they are asked for."""
+        vars(self).pop("walks", None)
+        self.paths.release_memory()
 
     @property
     def segment_caution(self) -> str | None:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -11,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from attribution_pipeline.core.arrays import Bools, Ints
+from attribution_pipeline.core.caching import cached_property
 
 SEPARATOR = " > "
 _ROWS_PER_TASK = 50_000

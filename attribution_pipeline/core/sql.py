@@ -2,8 +2,8 @@
 
 import atexit
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from functools import cache, partial
 from importlib.resources import files
 from pathlib import Path
@@ -45,15 +45,22 @@ def cursor_of(db: Database) -> Database:
     return db.cursor().execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
 
 
-def side_by_side(db: Database, tasks: Sequence[Callable[[Database], T]]) -> Iterator[Callable[[], T]]:
-    """Runs a few tasks at a time, because DuckDB reads a small file on only one thread."""
+def side_by_side(
+    db: Database, tasks: Sequence[Callable[[Database], T]]
+) -> AbstractContextManager[Generator[Callable[[], T]]]:
+    """Runs a few tasks at a time, because DuckDB reads a small file on only one thread.
+
+    Closing waits for the tasks that have begun, so that none outlives the database after an error.
+    """
 
     def run(task: Callable[[Database], T]) -> T:
         with cursor_of(db) as own:
             return task(own)
 
     # A lone task may be a long one, and only the main thread's queries stop at Ctrl-C.
-    return begun_in_threads(run, tasks, threads_of(db)) if tasks[1:] else (partial(it, db) for it in tasks)
+    return closing(
+        begun_in_threads(run, tasks, threads_of(db)) if tasks[1:] else (partial(it, db) for it in tasks)
+    )
 
 
 @cache

@@ -1,7 +1,7 @@
 """Work spread over threads. numpy, Arrow and DuckDB let go of the interpreter while they compute."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -15,7 +15,13 @@ def in_threads(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iter
     return (result() for result in begun_in_threads(work, items, threads))
 
 
-def begun_in_threads(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[Callable[[], R]]:
+def all_in_threads(work: Callable[[T], R], items: Iterable[T], threads: int) -> list[R]:
+    """For results that are all kept anyway. A long task does not hold up those after it."""
+    with ThreadPoolExecutor(min(threads, _MOST_THREADS)) as pool:
+        return [*pool.map(work, items)]
+
+
+def begun_in_threads(work: Callable[[T], R], items: Iterable[T], threads: int) -> Generator[Callable[[], R]]:
     """Yields a function for each item, which waits for its result or raises its error."""
     threads = min(threads, _MOST_THREADS)
     running: deque[Future[R]] = deque()

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from attribution_pipeline.core.arrays import Bools, Floats, Ints
+from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.core.sequences import offsets_of
 
 DAY = 86_400_000_000

@@ -3,10 +3,10 @@
 import warnings
 from collections.abc import Sequence
 from datetime import timedelta
-from functools import cached_property
 
 import dagster as dg
 
+from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.defs.resource import AttributionProject
 from attribution_pipeline.pipeline.asset import Asset, Dep
 from attribution_pipeline.warehouse.project import Project

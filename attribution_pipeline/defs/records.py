@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, timedelta
-from functools import cache, cached_property
+from functools import cache
 from itertools import takewhile
 from typing import Any
 
 import dagster as dg
 
+from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.defs.graph import Graph
 from attribution_pipeline.pipeline.asset import Asset
 from attribution_pipeline.pipeline.building import Pipeline

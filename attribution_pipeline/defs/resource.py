@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from traceback import format_tb
 from typing import Any
 
 import dagster as dg
@@ -47,6 +48,20 @@ def failing_clearly(retry_number: int = _RETRIES) -> Iterator[None]:
         return
     except InputError as error:
         failure = InputFailure(error)
+    except (dg.Failure, dg.DagsterError):
+        raise
+    except Exception as bug:
+        failure = InputFailure(_without_its_message(bug))
     if failure.allow_retries and retry_number < _RETRIES:
         raise dg.RetryRequested(_RETRIES, _SECONDS_TO_WAIT) from failure
     raise failure from None
+
+
+def _without_its_message(bug: Exception) -> InputError:
+    """A library's message can quote a row. The log keeps where the error arose, and a terminal shows all."""
+    message = f"the message {str(bug)!r}"
+    return InputError(
+        f"This is a bug, which we ask you to report: {type(bug).__name__} with {message}. "
+        f"`attribution refresh` prints it in full.\n{''.join(format_tb(bug.__traceback__))}",
+        [message],
+    )

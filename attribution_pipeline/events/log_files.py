@@ -126,8 +126,10 @@ def load_log(db: Database, inputs: Sequence[LogInput], settings: Settings) -> tu
         db.execute(f"INSERT INTO small_files BY NAME {part}; DROP TABLE {tables[number]}")
         return file
 
-    begun = track(side_by_side(db, tasks), "Reading", len(tasks))
-    files = each_despite_problems(partial(add, *it) for it in enumerate(begun))
+    with side_by_side(db, tasks) as begun:
+        files = each_despite_problems(
+            partial(add, *it) for it in enumerate(track(begun, "Reading", len(tasks)))
+        )
     return Log(f"({' UNION ALL BY NAME '.join(parts)})", Traits.of(it.reading for it in files)), files
 
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
 
 from attribution_pipeline.core.arrays import Bools, Floats, Ints, renumber, sum_by
+from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.core.days import EPOCH, day_of, day_start
 from attribution_pipeline.core.names import channel_key
 from attribution_pipeline.core.timelines import DAY, GROUPS, Timelines

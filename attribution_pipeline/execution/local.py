@@ -31,7 +31,8 @@ class Engine:
 
     def run(self, tasks: Sequence[Task[T]], description: str) -> Iterator[T]:
         """Each task's result, in order."""
-        return iter(each_despite_problems(track(side_by_side(self.db, tasks), description, len(tasks))))
+        with side_by_side(self.db, tasks) as begun:
+            return iter(each_despite_problems(track(begun, description, len(tasks))))
 
     def read(self, inputs: Sequence[LogInput]) -> tuple[Log, list[LogFile]]:
         return load_log(self.db, inputs, self.settings)

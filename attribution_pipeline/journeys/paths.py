@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -10,6 +9,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from attribution_pipeline.core.arrays import Floats, Ints, renumber, sum_by
+from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.core.limits import refuse_too_many_channels
 from attribution_pipeline.core.names import channel_key, usual_spellings
 from attribution_pipeline.core.sequences import Sequences, offsets_of
@@ -134,6 +134,9 @@ class Paths:
     @cached_property
     def _by_group(self) -> dict[str, sparse.csr_array]:
         return {}
+
+    def release_memory(self) -> None:
+        self._by_group.clear()
 
     def with_channels(self, channels: Sequence[str]) -> Self:
         """The same paths, coded against another list that has every channel on them."""

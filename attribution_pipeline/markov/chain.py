@@ -1,7 +1,6 @@
 """The chain as counts, and its two tables: transition counts and transition probabilities."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from attribution_pipeline.core.arrays import Floats, Ints, ratio, sum_by
+from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.core.names import CONVERSION, NULL, START
 from attribution_pipeline.core.sequences import Sequences
 

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import islice
 
 import numpy as np
 from scipy import sparse
 
 from attribution_pipeline.core.arrays import Floats, Ints, renumber, sum_by
+from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.core.limits import MAX_STATES, refuse_above
 from attribution_pipeline.core.sequences import Sequences, offsets_of
-from attribution_pipeline.journeys.paths import KEPT_GROUPS, Paths
+from attribution_pipeline.core.timelines import GROUPS
+from attribution_pipeline.journeys.paths import KEPT_GROUPS, MEASURES, Paths
 from attribution_pipeline.markov.chain import Chain
 
 
@@ -51,11 +52,18 @@ class Walks:
         moves = sparse.csr_array(
             (np.ones(len(self.move)), self.move, steps.offsets), (len(steps), len(self.source))
         )
-        ends = sparse.csr_array(
-            ((self.end > 0) * 1.0, self.end, np.arange(len(steps) + 1)), (len(steps), len(self.touches))
-        )
-        conversions, revenue, others = map(self.paths.by_group, ("conversions", "revenue", "non_conversions"))
-        return [conversions @ moves + others @ moves, conversions @ ends, revenue @ ends, others @ ends]
+        journeys = self.paths.by_group("conversions") @ moves + self.paths.by_group("non_conversions") @ moves
+        shares, states = self.paths.shares, len(self.touches)
+        cells, cell = renumber(self.end[shares.path] * GROUPS + shares.group, states * GROUPS)
+        state, group = np.divmod(cells, GROUPS)
+        endings = (sum_by(cell, getattr(shares, name), len(cells)) * (state > 0) for name in MEASURES)
+        return [
+            journeys,
+            *(
+                sparse.csr_array((it[it != 0], (group[it != 0], state[it != 0])), (GROUPS, states))
+                for it in endings
+            ),
+        ]
 
     def chains_without_each_group(self) -> Iterator[Chain]:
         counts = [KEPT_GROUPS @ by_group.toarray() for by_group in self.counts_by_group()]

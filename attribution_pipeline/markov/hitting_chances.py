@@ -4,12 +4,12 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from attribution_pipeline.core.arrays import Floats, Ints, ratio, renumber, sum_by
+from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.markov.junctions import Junctions
 from attribution_pipeline.markov.solving import Steps, System
 

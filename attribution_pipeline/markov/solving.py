@@ -1,7 +1,6 @@
 """Solves x = M x + b for a block of columns at once, where each column lacks a few entries of M."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from attribution_pipeline.core.arrays import Floats, Ints, ratio
+from attribution_pipeline.core.caching import cached_property
 
 _Block = NDArray[np.floating[Any]]
 _ROUNDING = 1e-14

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +9,7 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from attribution_pipeline.core.arrays import Floats, Ints, ratio, renumber, sum_by
+from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.core.names import UNATTRIBUTED
 from attribution_pipeline.core.sequences import Sequences
 from attribution_pipeline.core.timelines import DAY, GROUPS

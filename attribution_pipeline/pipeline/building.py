@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from datetime import date
-from functools import cached_property
 from time import monotonic
 from typing import NamedTuple
 
 import pyarrow as pa
 
+from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.core.goal_column import with_goal
 from attribution_pipeline.core.window import describe_days
 from attribution_pipeline.execution import open_engine

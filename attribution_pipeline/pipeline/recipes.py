@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from datetime import date
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
 from attribution_pipeline.analysis.evidence import Coverage
 from attribution_pipeline.analysis.lift_tests import Reported, by_last_day, with_goals
 from attribution_pipeline.core.atomic import digest
+from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.core.window import Window, describe_days
 from attribution_pipeline.events.goals import supplying_files
 from attribution_pipeline.events.log import Traits

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from typing import Self, TypeVar
 
 import numpy as np
@@ -13,6 +13,7 @@ from attribution_pipeline import decisions
 from attribution_pipeline.analysis.evidence import Evidence, spelling_days, spellings_of
 from attribution_pipeline.analysis.reconciliation import imbalance, reconcile_log
 from attribution_pipeline.core.arrays import Floats
+from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.goal_column import GOAL
 from attribution_pipeline.core.sql import cursor_of

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from datetime import date
-from functools import cached_property, partial
+from functools import partial
 
 import pyarrow as pa
 
@@ -11,6 +11,7 @@ from attribution_pipeline.analysis.evidence import Evidence
 from attribution_pipeline.analysis.results import Earlier, Results
 from attribution_pipeline.analysis.stages import Analysis
 from attribution_pipeline.core.arrays import Floats
+from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.core.window import Window
 from attribution_pipeline.journeys.paths import Paths
 from attribution_pipeline.markov.chain import Chain

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from attribution_pipeline.core.arrays import renumber, sum_by
 from attribution_pipeline.core.sql import Database, literal, statement
@@ -37,9 +38,11 @@ def paths_of(db: Database, store: Store, windows: list[Window]) -> Iterator[pa.T
         yield rows.drop_columns(["first_window", "last_window"])
         return
     texts = rows["path"].cast(pa.large_string()).combine_chunks().dictionary_encode()
+    # In order of path, a window's file is two fifths smaller.
+    names, code = texts.dictionary.sort(), pc.rank(texts.dictionary).take(texts.indices).to_numpy() - 1
     segments = rows["segments"].combine_chunks().dictionary_encode(null_encoding="encode")
-    shape = (len(texts.dictionary), GROUPS, len(segments.dictionary))
-    key = (texts.indices.to_numpy().astype(np.int64) * GROUPS + rows["user_group"].to_numpy()) * shape[2]
+    shape = (len(names), GROUPS, len(segments.dictionary))
+    key = (code.astype(np.int64) * GROUPS + rows["user_group"].to_numpy()) * shape[2]
     cells, cell = renumber(key + segments.indices.to_numpy(), int(np.prod(shape)))
     first, last, *measures = (rows[name].to_numpy() for name in ("first_window", "last_window", *MEASURES))
     del rows
@@ -52,7 +55,7 @@ def paths_of(db: Database, store: Store, windows: list[Window]) -> Iterator[pa.T
         totals = {
             name: sum_by(place, it[held], len(present)) for name, it in zip(MEASURES, measures, strict=True)
         }
-        keys = {"path": texts.dictionary.take(path), "user_group": group.astype(np.int8)}
+        keys = {"path": names.take(path), "user_group": group.astype(np.int8)}
         yield pa.table(keys | {"segments": segments.dictionary.take(segment)} | totals)
 
 

@@ -1,7 +1,6 @@
 """What the page and the exports both show, each part worked out once."""
 
 from collections import defaultdict
-from functools import cached_property
 from operator import attrgetter
 
 import pyarrow as pa
@@ -11,6 +10,7 @@ from attribution_pipeline.analysis import readable
 from attribution_pipeline.analysis.cautions import revenue_verdicts
 from attribution_pipeline.analysis.stages import Analysis
 from attribution_pipeline.core.arrays import Floats
+from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.core.limits import MAX_CHANNELS
 from attribution_pipeline.core.sequences import Sequences
 from attribution_pipeline.decisions.tables import TEST

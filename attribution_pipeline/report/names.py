@@ -3,12 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from functools import cached_property
 from itertools import groupby
 from unicodedata import bidirectional
 
 from rich.cells import cell_len
 
+from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.core.text import printable
 
 _WIDE = "\u2e80-\U0010ffff"

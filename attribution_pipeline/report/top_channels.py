@@ -1,7 +1,6 @@
 """One goal's credit in one window, as rows by channel: the largest channels, and any others as one."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ import pyarrow.compute as pc
 from attribution_pipeline.analysis.credit import headline_of
 from attribution_pipeline.analysis.phrases import counted
 from attribution_pipeline.core.arrays import ratio
+from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.core.names import BASELINE, UNATTRIBUTED
 from attribution_pipeline.core.window import Window
 from attribution_pipeline.report.names import Names

@@ -4,12 +4,12 @@ import re
 import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 from typing import Self
 
 from attribution_pipeline.core.atomic import digest, replacing
+from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.core.errors import InputError
 
 FORGOTTEN_FILE = "forgotten.txt"

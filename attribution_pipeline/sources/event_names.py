@@ -28,10 +28,15 @@ class EventNames:
             else spelled("event", own)
             for it in meanings
         ]
-        rows = self._loader.db.execute(
-            f"SELECT event FROM event_names WHERE {' OR '.join(tests)} ORDER BY 1"
-        ).fetchall()
+        return self._where(" OR ".join(tests))
+
+    def _where(self, test: str) -> list[str]:
+        rows = self._loader.db.execute(f"SELECT event FROM event_names WHERE {test} ORDER BY 1").fetchall()
         return [name for (name,) in rows]
+
+    def is_spelled(self, name: str) -> str:
+        """SQL for whether a row's event is this one, in any case and with any spacing."""
+        return among("event", self._where(spelled("event", [name])))
 
     def is_one(self, *meanings: Meaning) -> str:
         """SQL for whether a row's event has one of the meanings."""

@@ -7,7 +7,6 @@ from attribution_pipeline.core.sql import literal
 from attribution_pipeline.sources import statuses
 from attribution_pipeline.sources.column_names import plain
 from attribution_pipeline.sources.event_names import EventNames
-from attribution_pipeline.sources.parsers.cells import spelled
 from attribution_pipeline.sources.platforms import words_for
 from attribution_pipeline.sources.tables import REFUND
 from attribution_pipeline.sources.typed_rows import Loader
@@ -22,7 +21,7 @@ def mark_goal_events(loader: Loader, events: EventNames) -> None:
                 f"{loader.source.name}: {refunds[0]!r} is a refund, which comes off its order and "
                 "cannot also be a goal. Remove it from [goals]."
             )
-        cases = [f"WHEN {spelled('event', [it])} THEN {literal(it)}" for it in _goals_events(loader)]
+        cases = [f"WHEN {events.is_spelled(it)} THEN {literal(it)}" for it in _goals_events(loader)]
         event = f"CASE WHEN is_conversion THEN CASE {' '.join(cases)} END END"
     else:
         signs = {"revenue": "revenue < 0", "order_status": f"order_status = '{REFUND}'"}

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from os import PathLike
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
+from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.core.errors import InputError, raise_all
 from attribution_pipeline.settings import Settings
 from attribution_pipeline.settings.inputs import Columns

@@ -40,9 +40,13 @@ def _cells(loader: Loader) -> dict[str, str | None]:
 
 def event_segments(loader: Loader) -> dict[str, str]:
     """SQL for `segment_values`. One short text sorts much faster than a list or an object would."""
-    cells = _cells(loader).values()
-    values = ", ".join(f"coalesce({cell}, '')" if cell else "''" for cell in cells)
-    return {"segment_values": f"concat_ws({literal(SEGMENT_SEPARATOR)}, {values})"} if any(cells) else {}
+    cells = [*_cells(loader).values()]
+    while cells and not cells[-1]:
+        cells.pop()
+    values = f" || {literal(SEGMENT_SEPARATOR)} || ".join(
+        f"coalesce({it}, '')" if it else "''" for it in cells
+    )
+    return {"segment_values": values} if cells else {}
 
 
 def spend_segments(loader: Loader) -> dict[str, str]:

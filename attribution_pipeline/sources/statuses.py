@@ -81,6 +81,7 @@ def status_column(source: Source, roles: Mapping[str, Column]) -> dict[str, str]
         is_chosen = " OR ".join(spelled(it, chosen) for it in statuses)
         tests[void] = [f"coalesce({', '.join(statuses)}) IS NOT NULL AND NOT ({is_chosen})"]
     elif void == NOT_WON:
+        _refuse_unclear_stage(source)
         is_won = "regexp_matches({0}, {1}) AND NOT regexp_matches({0}, {2})"
         by_name = " OR ".join(is_won.format(it, literal(WON), literal(_NOT_WON)) for it in statuses) or "NULL"
         tests[void] = [f"NOT coalesce({', '.join([*flags('won'), by_name])}, false)", *flags("cancelled")]
@@ -91,6 +92,19 @@ def status_column(source: Source, roles: Mapping[str, Column]) -> dict[str, str]
     tests[PLACED] = [f"{it} IS NOT NULL" for it in statuses + flags("won")]
     cases = [f"WHEN {' OR '.join(any_of)} THEN {literal(it)}" for it, any_of in tests.items() if any_of]
     return {"order_status": f"CASE {' '.join(cases)} END"} if cases else {}
+
+
+def _refuse_unclear_stage(source: Source) -> None:
+    """Deals that are read for another date and event, such as a demo, may count even if they were lost."""
+    event = next((str(value) for name, value in source.entry.set.items() if plain(name) == "event"), None)
+    if not event or not source.entry.columns.timestamp or source.is_set("status"):
+        return
+    if not (re.search(WON, event) or re.fullmatch(words_for("conversion"), plain(event))):
+        raise source.error(
+            f"it lists deals, and nothing says whether {event!r} counts for those that were not won",
+            'In its entry\'s columns, set status = "" to count every deal, or name the column that has the '
+            "stage to count only the won ones.",
+        )
 
 
 def finish_statuses(loader: Loader) -> list[str]:

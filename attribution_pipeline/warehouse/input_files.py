@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import date
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 from attribution_pipeline.core.atomic import read_json, write_json
+from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.events.log_files import DayTotals, LogFile
 from attribution_pipeline.events.recency import Export
 from attribution_pipeline.settings.sources import Role

@@ -3,10 +3,10 @@
 import shutil
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from functools import cached_property
 from time import time
 
 from attribution_pipeline.core.atomic import read_json, write_json
+from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.remote.fetched import Copies, Copy, Fetched
 from attribution_pipeline.remote.fetching import RemoteSource, remote_sources
 from attribution_pipeline.settings.sources import SourceEntry

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date, timedelta
-from functools import cached_property
 from pathlib import Path
 from tempfile import gettempdir
 from typing import Any, Self
@@ -13,6 +12,7 @@ from typing import Any, Self
 from filelock import FileLock, Timeout
 
 from attribution_pipeline.core.atomic import digest, read_json, write_json
+from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.core.days import today
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.scratch import remove_abandoned
@@ -102,10 +102,11 @@ class Project:
 
     @property
     def no_events(self) -> str:
-        patterns = ", ".join(
-            name for it in self.settings.entries if it.kind == "events" for name in it.places
-        )
-        return f"There are no events in {patterns} under {self.folder}. Put exports there."
+        entries = [it for it in self.settings.entries if it.kind == "events"]
+        places = ", ".join(name for it in entries for name in it.places)
+        if "://" in places or any(it.database for it in entries):
+            return f"There are no events in {places}."
+        return f"There are no events in {places} under {self.folder}. Put exports there."
 
     def yesterday(self) -> date:
         return today(self.settings.input.timezone) - timedelta(1)

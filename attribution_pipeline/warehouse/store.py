@@ -22,16 +22,14 @@ from attribution_pipeline.core.goal_column import GOAL, of_goal
 from attribution_pipeline.core.sql import literal, parquet_files
 
 MANIFEST, _NO_ROWS = "manifest.json", "columns.parquet"
-_MOSTLY_UNIQUE = {
-    "user_id",
-    "device_id",
-    "event_id",
-    "occurred_at",
-    "ended_at",
-    "touched_at",
-    "continues",
-    "path",
+_ENCODINGS = {
+    **dict.fromkeys(["user_id", "device_id", "event_id", "conversion_id"], "DELTA_LENGTH_BYTE_ARRAY"),
+    **dict.fromkeys(
+        ["occurred_at", "ended_at", "continues", "touched_at.list.element"], "DELTA_BINARY_PACKED"
+    ),
+    "path": "DELTA_LENGTH_BYTE_ARRAY",
 }
+"""Of the columns whose values seldom repeat. The others get dictionaries."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,12 +84,14 @@ class Update:
 
     def write(self, name: str, rows: pa.Table) -> None:
         schema = self._table.schema
-        repetitive = [name for name in schema.names if name not in _MOSTLY_UNIQUE]
+        repetitive = [name for name in [*schema.names, "campaigns.list.element"] if name not in _ENCODINGS]
         pq.write_table(
             with_columns(rows, schema),
             self.folder / name,
             row_group_size=131_072,
+            compression="zstd",
             use_dictionary=repetitive,
+            column_encoding=_ENCODINGS,
         )
         flush(self.folder / name)
 

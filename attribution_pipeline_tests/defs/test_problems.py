@@ -30,6 +30,20 @@ def test_a_bad_file_shows_on_the_asset_and_the_run_without_its_values(ui):
         assert "secret-ann" not in logged(ui)
 
 
+def test_a_bugs_message_reaches_the_terminal_but_not_dagsters_log(ui, monkeypatch):
+    user = "-".join(["secret", "ann"])
+
+    def broken_reader(*arguments, **options):
+        raise KeyError(user)
+
+    monkeypatch.setattr(Pipeline, "read_files", broken_reader)
+    add_file(ui.folder, "again.csv", f"new,,{day(5)} 10:00,Radio,0,,\n")
+    assert user in command("refresh", ui.folder, code=2).stderr
+    assert "KeyError" in logged(ui)
+    assert "broken_reader" in logged(ui)
+    assert user not in logged(ui)
+
+
 def test_quarantined_rows_and_unreported_days_warn_for_as_long_as_they_last(ui):
     add_file(ui.folder, "bad.csv", BAD_ROWS)
     configure(

@@ -99,6 +99,29 @@ def test_one_crm_file_gives_two_goals_and_a_deals_id_serves_both(write):
     assert {it["goal"] for it in printed} == {"demo"}
 
 
+@pytest.mark.parametrize(
+    ("status", "expected"),
+    [("", None), (', status = ""', {"Ads": 1, "Blog": 1}), (', status = "Stage"', {"Ads": 1})],
+)
+def test_a_demo_in_a_list_of_deals_needs_to_be_told_whether_lost_deals_count(write, status, expected):
+    settings = f"""
+        input.events = "log.csv"
+        goals = {{ demo = "demo" }}
+        [[sources]]
+        kind = "conversions"
+        files = "crm.csv"
+        columns = {{ timestamp = "Demo On"{status} }}
+        set = {{ event = "demo" }}
+    """
+    deals = "Deal ID,User,Demo On,Stage\n7,a,2026-01-02,Closed Won\n8,b,2026-01-05,Closed Lost\n"
+    write(log=LOG, crm=deals, **{"b2b.toml": settings})
+    if expected:
+        assert credit_of(attribute(config="b2b.toml"), goal="demo") == expected
+    else:
+        with pytest.raises(InputError, match='set status = "" to count every deal'):
+            attribute(config="b2b.toml")
+
+
 def test_a_refund_of_one_goals_order_is_no_stray_for_another(write):
     write(log=LOG + "a,2026-01-04 10:00,,refund,20,o1\n")
     result = attribute("log.csv", goals=SHOP)

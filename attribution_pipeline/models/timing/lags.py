@@ -1,11 +1,11 @@
 """Bins for the lag of an order behind a touch. A negative lag is a touch that came later."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from attribution_pipeline.core.arrays import Bools, Floats, Ints
+from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.core.timelines import DAY
 from attribution_pipeline.models.timing.groups import cells_of, totals_of
 from attribution_pipeline.models.timing.sample import TimingSample

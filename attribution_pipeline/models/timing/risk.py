@@ -1,11 +1,11 @@
 """When each user could have been seen to order, and the rates then that owe nothing to any channel."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from attribution_pipeline.core.arrays import Floats, Ints, ratio
+from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.core.timelines import DAY
 from attribution_pipeline.models.timing.effects import Terms
 from attribution_pipeline.models.timing.groups import totals

@@ -4,11 +4,11 @@ Any touch counts as a visit here. One that orders never follow at once simply ha
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from attribution_pipeline.core.arrays import Bools, Floats, Ints
+from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.models.timing import effects
 from attribution_pipeline.models.timing.groups import totals
 from attribution_pipeline.models.timing.lags import VISIT_LENGTH

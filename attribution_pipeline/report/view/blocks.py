@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import ClassVar, NamedTuple, Self
 
+from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.report.top_channels import ON_A_SCREEN, Record
 from attribution_pipeline.report.wording import amount, percent
 

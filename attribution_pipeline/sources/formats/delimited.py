@@ -4,11 +4,11 @@ import csv
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
 from itertools import islice, zip_longest
 
 import pyarrow as pa
 
+from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.core.sql import Database, literal
 from attribution_pipeline.sources.formats.header import (
     MAX_PREAMBLE,
