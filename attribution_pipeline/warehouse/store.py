@@ -27,7 +27,7 @@ _ENCODINGS = {
     **dict.fromkeys(
         ["occurred_at", "ended_at", "continues", "touched_at.list.element"], "DELTA_BINARY_PACKED"
     ),
-    "path": "DELTA_LENGTH_BYTE_ARRAY",
+    "path": "DELTA_BYTE_ARRAY",
 }
 """Of the columns whose values seldom repeat. The others get dictionaries."""
 
