@@ -14,6 +14,7 @@ from attribution_pipeline.markov.junctions import Junctions
 from attribution_pipeline.markov.solving import Steps, System
 
 _EXACT = 1e-10
+_FINE = 1e-7
 _ROUGH = 1e-2
 _SETS_PER_BLOCK = 32
 _MOST_THREADS = 4
@@ -68,6 +69,35 @@ class HittingChances:
             return np.stack(swayed, axis=1, dtype=float)
 
         return self._each_block(sway)
+
+    def without_returns(self, by_group: sparse.csr_array) -> tuple[Floats, Floats]:
+        """The effects and influences if no walk met a set twice. The effects tell how far that is so.
+
+        Cuts then change neither what a journey is worth nor how z spreads, so a few solves serve all sets.
+        """
+        junctions, none = self._junctions, np.zeros(0, np.int64)
+        source, target, size = junctions.source, junctions.target, len(junctions)
+        cuts, flows = junctions.cuts.astype(float), by_group[:, junctions.last_step]
+        from_link, to_link = (
+            sparse.csr_array((np.ones(len(it)), it, np.arange(len(it) + 1)), (len(it), size))
+            for it in (source, target)
+        )
+        given = cuts @ (to_link * self._came_by[:, None])
+        spread = System(
+            Steps.of(source, target, self._came_by * (source > 0), size), none, none, flows.shape[0]
+        )
+        effects, influences, ones = [], [], np.ones(size)
+        for end in (-2, -1):
+            worth = self._worth(System(self._forwards, none, none, 1), end)[target, 0]
+            valued = sparse.csr_array(flows * worth)
+            # The solver's test of convergence needs positive columns, so gains and losses go apart.
+            gained, lost = (
+                spread.solve((valued @ it).toarray().T.copy(), ones, ones, _FINE)
+                for it in (from_link, to_link)
+            )
+            effects.append(cuts @ (junctions.flow * worth))
+            influences.append((valued @ cuts.T).toarray() + (given @ (gained - lost)).T)
+        return np.array(effects), np.stack(influences, axis=1)
 
     @cached_property
     def _forwards(self) -> Steps:

@@ -7,7 +7,7 @@ is z times the conversions (or revenue) made from each state. Nothing is subtrac
 is as precise as a large one.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ from attribution_pipeline.markov.hitting_chances import HittingChances
 from attribution_pipeline.markov.junctions import Junctions
 
 _DENSE_STATES = 400
+_FEW_RETURNS = 0.02
 
 
 @dataclass(frozen=True)
@@ -89,9 +90,14 @@ class Removal(NamedTuple):
     def effects_without_groups(self, chain: Chain, effects: Floats, counts: list[sparse.csr_array]) -> Floats:
         """Groups x 2 x channels, by one linear step from `effects`. `counts` are the chain's, by group."""
         junctions = Junctions.of(chain, self.set_of_state, len(self.channel_of_set))
-        step = self._mean(
-            HittingChances(junctions).influences(sparse.hstack(counts[:3], format="csr")), chain
-        )
+        by_group = sparse.hstack(counts[:3], format="csr")
+        counted, influences = HittingChances(junctions).without_returns(by_group)
+        # Only a channel that walks come back to needs solves of its own.
+        is_met_again = (self._mean(counted, chain) > effects * (1 + _FEW_RETURNS)).any(axis=0)
+        if len(sets := np.flatnonzero(is_met_again[self.channel_of_set])):
+            their_own = HittingChances(replace(junctions, cuts=junctions.cuts[sets]))
+            influences[..., sets] = their_own.influences(by_group)
+        step = self._mean(influences, chain)
         # A set that only one group enters leaves the mean with that group.
         moves = counts[0].tocoo()
         entered = np.zeros((GROUPS, len(self.channel_of_set) + 1), bool)

@@ -1,7 +1,7 @@
 """Works out what each asset has to build, and builds it, for commands, jobs, the schedule and the sensor."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from datetime import date
 from time import monotonic
@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.core.goal_column import with_goal
+from attribution_pipeline.core.threads import begun_in_threads
 from attribution_pipeline.core.window import describe_days
 from attribution_pipeline.execution import open_engine
 from attribution_pipeline.pipeline.asset import Asset
@@ -24,7 +25,7 @@ from attribution_pipeline.warehouse.migrations import FORMAT
 from attribution_pipeline.warehouse.mirror import Mirror
 from attribution_pipeline.warehouse.project import Project, Say
 from attribution_pipeline.warehouse.removals import refuse_removals
-from attribution_pipeline.warehouse.store import Store, Update
+from attribution_pipeline.warehouse.store import Recipe, Store, Update
 from attribution_pipeline.warehouse.versions import PresentFiles
 
 _SECONDS_BETWEEN_NEWS = 5
@@ -161,24 +162,40 @@ class Pipeline:
         }
 
     def _fill(self, asset: Asset, stored: Stored, updates: list[Update], outcome: Outcome, say: Say) -> None:
-        days, recipes, last_news = outcome.step.days, self.recipes, monotonic()
-        views = [*map(stored.of_goal, self.project.settings.goal_names)] if asset.is_per_goal else [stored]
-        builds = [asset.build(view, days) if days else () for view in views]
-        for done, (day, *built) in enumerate(zip(days, *builds, strict=True), 1):
-            window = recipes.window(day)
-            for view, (rows, *_) in zip(views, built, strict=True):
-                _judge(asset, view, day, rows, outcome)
-            for update, parts in zip(updates, zip(*built, strict=True), strict=True):
-                if asset.is_per_goal:
-                    parts = tuple(with_goal(it, view.goal) for it, view in zip(parts, views, strict=True))
-                rows = pa.concat_tables(parts, promote_options="permissive")
-                dated = with_window(rows, window) if asset.partitions.are_windows else rows
-                update.put(day, recipes.recipe(asset, day), dated)
-            if monotonic() - last_news > _SECONDS_BETWEEN_NEWS:
-                say(f"{asset.name}: {done:,} of {len(days):,} done")
-                last_news = monotonic()
+        def put(partition: tuple[date, Recipe, list[pa.Table]]) -> None:
+            day, recipe, tables = partition
+            for update, rows in zip(updates, tables, strict=True):
+                update.put(day, recipe, rows)
+
+        last_news = monotonic()
+        # One partition is written while the next is worked out.
+        with closing(begun_in_threads(put, _checked_partitions(asset, stored, outcome), 1)) as writes:
+            for done, wait in enumerate(writes, 1):
+                wait()
+                if monotonic() - last_news > _SECONDS_BETWEEN_NEWS:
+                    say(f"{asset.name}: {done:,} of {len(outcome.step.days):,} done")
+                    last_news = monotonic()
         for update in updates:
             update.drop(outcome.step.dropped)
+
+
+def _checked_partitions(
+    asset: Asset, stored: Stored, outcome: Outcome
+) -> Iterator[tuple[date, Recipe, list[pa.Table]]]:
+    """Each day's rows for each of the asset's tables, with all goals together."""
+    days, recipes = outcome.step.days, stored.recipes
+    views = [*map(stored.of_goal, recipes.settings.goal_names)] if asset.is_per_goal else [stored]
+    builds = [asset.build(view, days) if days else () for view in views]
+    for day, *built in zip(days, *builds, strict=True):
+        for view, (rows, *_) in zip(views, built, strict=True):
+            _judge(asset, view, day, rows, outcome)
+        tables = []
+        for parts in zip(*built, strict=True):
+            if asset.is_per_goal:
+                parts = tuple(with_goal(it, view.goal) for it, view in zip(parts, views, strict=True))
+            rows = pa.concat_tables(parts, promote_options="permissive")
+            tables.append(with_window(rows, recipes.window(day)) if asset.partitions.are_windows else rows)
+        yield day, recipes.recipe(asset, day), tables
 
 
 def _judge(asset: Asset, stored: Stored, day: date, rows: pa.Table, outcome: Outcome) -> None:

@@ -47,6 +47,23 @@ def test_a_linear_step_gives_the_intervals_of_solving_again(order, models, monke
     assert found[0] == pytest.approx(found[1], rel=0.06, nan_ok=True)
 
 
+def test_rare_campaigns_and_those_that_users_return_to_get_the_intervals_of_solving_again(monkeypatch):
+    random, rows = np.random.default_rng(0), []
+    for user in range(6000):
+        path = [f"c{it}" for it in random.integers(250, size=random.integers(1, 4))]
+        path += ["Ping", "Pong"] * random.integers(1, 4) * (user % 20 == 0)
+        start = pd.Timestamp("2026-01-01")
+        rows += [(user, start + pd.Timedelta(hours=hour), it, 0) for hour, it in enumerate(path)]
+        rows += [(user, start + pd.Timedelta(days=1), None, random.integers(10, 30))] * (
+            random.random() < 0.4
+        )
+    events, found = pd.DataFrame(rows, columns=["user_id", "time", "channel", "revenue"]), []
+    for most in (0, 10**6):
+        monkeypatch.setattr(removal_shares, "_MOST_STATES_TO_SOLVE_AGAIN", most)
+        found.append(widths(attribute(events, models="markov").credit))
+    assert found[0] == pytest.approx(found[1], rel=0.06, nan_ok=True)
+
+
 def test_repeating_each_users_orders_adds_no_certainty():
     rows = [replace(row, order_id=None) for row in random_rows(0, 400, users=120) if row.user]
     again = [replace(row, time=row.time.replace(year=2027)) for row in rows]
