@@ -93,7 +93,7 @@ class Removal(NamedTuple):
         by_group = sparse.hstack(counts[:3], format="csr")
         counted, influences = HittingChances(junctions).without_returns(by_group)
         # Only a channel that walks come back to needs solves of its own.
-        is_met_again = (self._mean(counted, chain) > effects * (1 + _FEW_RETURNS)).any(axis=0)
+        is_met_again = np.max(self._mean(counted, chain) - effects * (1 + _FEW_RETURNS), axis=0) > 0
         if len(sets := np.flatnonzero(is_met_again[self.channel_of_set])):
             their_own = HittingChances(replace(junctions, cuts=junctions.cuts[sets]))
             influences[..., sets] = their_own.influences(by_group)
