@@ -1,7 +1,7 @@
 """Work spread over threads. numpy, Arrow and DuckDB let go of the interpreter while they compute."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -15,8 +15,10 @@ def in_threads(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iter
     return (result() for result in begun_in_threads(work, items, threads))
 
 
-def all_in_threads(work: Callable[[T], R], items: Iterable[T], threads: int) -> list[R]:
+def all_in_threads(work: Callable[[T], R], items: Collection[T], threads: int) -> list[R]:
     """For results that are all kept anyway. A long task does not hold up those after it."""
+    if len(items) < 2:
+        return [*map(work, items)]  # A thread would take a fifth of a small table's time.
     with ThreadPoolExecutor(min(threads, _MOST_THREADS)) as pool:
         return [*pool.map(work, items)]
 

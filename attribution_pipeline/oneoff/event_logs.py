@@ -10,7 +10,7 @@ import pyarrow as pa
 from attribution_pipeline.analysis.evidence import Coverage, Evidence, spellings_of
 from attribution_pipeline.core.arrays import Floats
 from attribution_pipeline.core.progress import working
-from attribution_pipeline.core.threads import in_threads
+from attribution_pipeline.core.threads import all_in_threads
 from attribution_pipeline.core.window import Window
 from attribution_pipeline.events.copies import without_copies
 from attribution_pipeline.events.goals import supplying_files
@@ -91,7 +91,7 @@ def evidence_of_logs(
         )
 
     with working("Fitting the timing of orders"):
-        return [*in_threads(evidence, settings.goal_names, settings.compute.side_by_side)]
+        return all_in_threads(evidence, settings.goal_names, settings.compute.side_by_side)
 
 
 def _cut(
