@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from datetime import date
+from functools import partial
 from time import monotonic
 from typing import NamedTuple
 
@@ -167,9 +168,11 @@ class Pipeline:
             for update, rows in zip(updates, tables, strict=True):
                 update.put(day, recipe, rows)
 
-        last_news = monotonic()
-        # One partition is written while the next is worked out.
-        with closing(begun_in_threads(put, _checked_partitions(asset, stored, outcome), 1)) as writes:
+        partitions, last_news = _checked_partitions(asset, stored, outcome), monotonic()
+        # Unless memory is limited, one partition is written while the next is worked out.
+        in_turn = (partial(put, it) for it in partitions)
+        writes = in_turn if stored.settings.compute.memory_limit else begun_in_threads(put, partitions, 1)
+        with closing(writes):
             for done, wait in enumerate(writes, 1):
                 wait()
                 if monotonic() - last_news > _SECONDS_BETWEEN_NEWS:
