@@ -22,6 +22,7 @@ from attribution_pipeline.core.threads import all_in_threads
 from attribution_pipeline.journeys.paths import Paths
 from attribution_pipeline.markov.chain import Chain, probabilities
 from attribution_pipeline.markov.counting import Walks, walk
+from attribution_pipeline.markov.group_counts import GroupCounts
 from attribution_pipeline.models import time_to_event
 from attribution_pipeline.models.estimate import Estimate
 from attribution_pipeline.models.evaluation import chosen_order, evaluate
@@ -67,7 +68,10 @@ class Analysis:
 
     @cached_property
     def chain(self) -> Chain:
-        return self.walks.chain()
+        return self.walks.chain
+
+    def group_counts(self) -> GroupCounts:
+        return self.walks.counts_by_group()
 
     @cached_property
     def transition_counts(self) -> pa.Table:
@@ -239,8 +243,8 @@ class Analysis:
     @cached_property
     def _removals(self) -> dict[str, Estimate]:
         attributed = self.splitter.outcomes @ (self.splitter.steps.lengths > 0)
-        walks = self.walks if self.settings.model.intervals else None
-        return removal_estimates(self.effects, attributed, walks)
+        counts = self.group_counts() if self.settings.model.intervals else None
+        return removal_estimates(self.effects, attributed, counts)
 
     def _sum(self, chosen: Bools) -> Estimate:
         paths = self.paths

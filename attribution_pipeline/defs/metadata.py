@@ -37,10 +37,11 @@ def describe(
                 shown["preview"] = _preview(recipes, asset, asset.preview, day)
             if stored[day]["settings"]:
                 shown["settings"] = dg.MetadataValue.json(stored[day]["settings"])
-            shown["dagster/row_count"] = sum(partition["rows"] for partition in stored.values())
+            if not asset.stores_newest_only:
+                shown["dagster/row_count"] = sum(partition["rows"] for partition in stored.values())
         if stored[day]["inputs"]:
             shown["built from"] = stored[day]["inputs"]
-        if not asset.partitions.is_single:
+        if not asset.partitions.is_single and (stored[day]["rows"] or not asset.stores_newest_only):
             shown["dagster/partition_row_count"] = stored[day]["rows"]
         described[day] = shown | {"built at": stored[day]["built_at"]}
     return described

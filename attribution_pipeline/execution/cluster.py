@@ -3,13 +3,16 @@
 A task writes only to a new folder and returns its files' names, so one that runs twice does no harm.
 """
 
-from collections.abc import Iterator, Sequence
+import pickle
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import partial, reduce
 from math import ceil
+from operator import add
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any, TypeVar
+from uuid import uuid4
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -17,10 +20,11 @@ import pyarrow.parquet as pq
 from attribution_pipeline.core.errors import InputError, LostConnectionError
 from attribution_pipeline.core.progress import track
 from attribution_pipeline.core.sql import Database, connect, parquet_files
-from attribution_pipeline.events.batches import Pass
+from attribution_pipeline.events.batches import Pass, Work
 from attribution_pipeline.events.labelling import LABELS_SCHEMA, Labelled, label
 from attribution_pipeline.events.log import Log, Traits
 from attribution_pipeline.events.log_files import LogFile, LogInput, store_file
+from attribution_pipeline.events.screening import Screened
 from attribution_pipeline.execution.local import Engine, Task
 from attribution_pipeline.execution.shards import (
     ACROSS_MACHINES,
@@ -30,8 +34,11 @@ from attribution_pipeline.execution.shards import (
     shards_needed,
 )
 from attribution_pipeline.settings import Settings
+from attribution_pipeline.settings.goals import GoalName
 
 T = TypeVar("T")
+P = TypeVar("P")
+_FILES_PER_SUM = 32
 _SECONDS_TO_CONNECT = 5
 _SECONDS_FOR_A_WORKER = 60
 
@@ -72,6 +79,22 @@ class Cluster(Engine):
         finally:
             self._client.cancel(futures)
 
+    def share_out(self, work: Callable[[Engine, list[P]], Iterable[T]], parts: list[P]) -> Generator[T]:
+        tasks = [partial(_share, work, run, self.settings) for run in _in_runs(parts, self._threads)]
+        for results in self.run(tasks, "Building partitions"):
+            yield from results
+
+    def total(self, log: Log, goal: GoalName, end: int, work: Work[T]) -> Callable[[], T]:
+        files = [*self.each_batch(log, [goal], end, partial(_spill_work, work, self.scratch))]
+        while len(files) > 1:
+            runs = _in_runs(files, ceil(len(files) / _FILES_PER_SUM))
+            files = [*self.run([partial(_spill_sum, run, self.scratch) for run in runs], "Adding up")]
+        return partial(_load, files[0])
+
+    @property
+    def _threads(self) -> int:
+        return max(1, sum(self._client.nthreads().values()))
+
     def read(self, inputs: Sequence[LogInput]) -> tuple[Log, list[LogFile]]:
         tasks = [partial(_store, item, self.settings, self.scratch) for item in inputs]
         are_files = all(isinstance(item.data, Path) for item in inputs)
@@ -85,7 +108,7 @@ class Cluster(Engine):
         if not rows:
             yield from super()._go_through(log, each)
             return
-        count = max(2 * sum(self._client.nthreads().values()), shards_needed(rows, self.settings.compute))
+        count = max(2 * self._threads, shards_needed(rows, self.settings.compute))
         shards = [Log(parquet_files(files), log.traits) for files in self._by_device(log, count)]
         finish = partial(_finish, each)
         if log.traits.has_logins or self.settings.journeys.are_of_accounts:
@@ -98,11 +121,7 @@ class Cluster(Engine):
     def _by_device(self, log: Log, count: int) -> list[list[Path]]:
         """Logins and sessions are both found among one device's rows."""
         ids = [name for name in ("device_id", "user_id") if name in log.traits.columns]
-        step = ceil(len(log.files) / count)
-        pieces = [
-            log.of_some(range(first, min(first + step, len(log.files))))
-            for first in range(0, len(log.files), step)
-        ]
+        pieces = map(log.of_some, _in_runs([*range(len(log.files))], count))
         tasks = [partial(scatter, piece.rows, ids, ACROSS_MACHINES, count, self.scratch) for piece in pieces]
         dealt = list(self.run(tasks, "Sharding"))
         return [files for n in range(count) if (files := [it for part in dealt for it in part.get(n, [])])]
@@ -131,6 +150,35 @@ def _on_a_worker(task: Task[T], settings: Settings, scratch: Path) -> T:
         )
     with connect(settings.compute.database_bytes, settings.compute.threads or 1) as db:
         return task(db)
+
+
+def _in_runs(parts: list[P], most: int) -> list[list[P]]:
+    size = max(1, ceil(len(parts) / most))
+    return [parts[first : first + size] for first in range(0, len(parts), size)]
+
+
+def _share(
+    work: Callable[[Engine, list[P]], Iterable[T]], parts: list[P], settings: Settings, db: Database
+) -> list[T]:
+    return [*work(Engine(db, settings), parts)]
+
+
+def _spill_work(work: Work[T], scratch: Path, events: Screened) -> Path:
+    return _spill(work(events), scratch)
+
+
+def _spill_sum(files: Sequence[Path], scratch: Path, db: Database) -> Path:
+    return _spill(reduce(add, map(_load, files)), scratch)
+
+
+def _spill(value: object, scratch: Path) -> Path:
+    file = scratch / uuid4().hex
+    file.write_bytes(pickle.dumps(value))
+    return file
+
+
+def _load(file: Path) -> Any:
+    return pickle.loads(file.read_bytes())
 
 
 def _store(item: LogInput, settings: Settings, scratch: Path, db: Database) -> tuple[Path, LogFile]:

@@ -1,8 +1,10 @@
 """The heavy steps, in this process."""
 
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import reduce
+from operator import add
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,6 +20,7 @@ from attribution_pipeline.settings import Settings
 from attribution_pipeline.settings.goals import GoalName
 
 T = TypeVar("T")
+P = TypeVar("P")
 Task = Callable[[Database], T]
 
 
@@ -34,6 +37,13 @@ class Engine:
         with side_by_side(self.db, tasks) as begun:
             return iter(each_despite_problems(track(begun, description, len(tasks))))
 
+    def run_one(self, task: Task[T]) -> T:
+        return next(self.run([task], ""))
+
+    def share_out(self, work: Callable[["Engine", list[P]], Iterable[T]], parts: list[P]) -> Generator[T]:
+        """The work's results, in order. A cluster gives each of its threads a run of the parts."""
+        yield from work(self, parts) if parts else ()
+
     def read(self, inputs: Sequence[LogInput]) -> tuple[Log, list[LogFile]]:
         return load_log(self.db, inputs, self.settings)
 
@@ -41,6 +51,10 @@ class Engine:
         """The work's results for each goal and batch of whole users, before the instant `end`."""
         for each in passes(log.traits, self.settings, goals, end, work):
             yield from self._go_through(log, each)
+
+    def total(self, log: Log, goal: GoalName, end: int, work: Work[T]) -> Callable[[], T]:
+        """A function that gives the sum of `each_batch`, to whichever process `share_out` runs it in."""
+        return lambda: reduce(add, self.each_batch(log, [goal], end, work))
 
     def _go_through(self, log: Log, each: Pass[T]) -> Iterator[T]:
         db = self.db

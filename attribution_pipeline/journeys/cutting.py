@@ -1,8 +1,9 @@
 """Where journeys end, and which touches are on their paths."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -61,14 +62,28 @@ class Journeys:
         shares = Shares(path, group, converted, revenue, 1 - converted, self.segment)
         return Paths.of_shares(steps, shares.summed(len(steps), len(self.segments)), self.segments)
 
-    def table(self, only_converted: bool = False) -> pa.Table:
+    def take(self, chosen: Ints) -> Self:
+        return replace(
+            self,
+            end=self.end[chosen],
+            continues=self.continues[chosen],
+            steps=self.steps.take(chosen),
+            touch=self.touch[spans(self.steps.offsets[chosen], self.steps.lengths[chosen])],
+            segment=None if self.segment is None else self.segment[chosen],
+        )
+
+    def converting(self) -> Self:
+        return self.take(np.flatnonzero(self.events.timelines.converts[self.end]))
+
+    def in_order_of_day(self) -> Self:
+        day = self.events.day[self.end]
+        since_first = day - day.min(initial=np.iinfo(day.dtype).max)
+        narrow = since_first.astype(np.min_scalar_type(since_first.max(initial=0)))
+        return self.take(np.argsort(narrow, kind="stable"))  # A radix sort, on so narrow a type.
+
+    def table(self) -> pa.Table:
         timelines = self.events.timelines
         end, continues, steps, touch, segment = self.end, self.continues, self.steps, self.touch, self.segment
-        if only_converted:
-            chosen = np.flatnonzero(timelines.converts[end])
-            touch = touch[spans(steps.offsets[chosen], steps.lengths[chosen])]
-            end, continues, steps = end[chosen], continues[chosen], steps.take(chosen)
-            segment = None if segment is None else segment[chosen]
         rows, row, converted = self.events.batch.rows, self.events.row[end], timelines.converts[end]
         has_ids = "conversion_id" in rows.column_names
         columns = [

@@ -80,6 +80,13 @@ class Paths:
         return cls.of_shares(Sequences.from_text(paths.dictionary), shares, segments.dictionary.to_pylist())
 
     @classmethod
+    def of_conversions(cls, conversions: pa.Table, channels: Sequence[str]) -> Self:
+        """A path for each of the converting journeys, in their order."""
+        steps, count = Sequences.from_text(conversions["path"]).among(channels), len(conversions)
+        group, revenue = conversions["user_group"].to_numpy(), conversions["revenue"].to_numpy()
+        return cls.of_shares(steps, Shares(np.arange(count), group, np.ones(count), revenue, np.zeros(count)))
+
+    @classmethod
     def merge(cls, parts: Sequence[Self]) -> Self:
         """The parts as one, with each different path once. Their shares stay apart until `compact`."""
         steps, path = Sequences.concatenate([part.steps for part in parts]).distinct()
@@ -106,9 +113,12 @@ class Paths:
         """Only what these entries of its shares hold."""
         shares = self.shares.where(entries)
         used, path = renumber(shares.path, len(self.steps))
-        return self.of_shares(
-            self.steps.take(used), replace(shares, path=path, segment=None)
-        ).without_unused_channels()
+        present, segment = (
+            ((), None) if shares.segment is None else renumber(shares.segment, len(self.segments))
+        )
+        shares = replace(shares, path=path, segment=segment)
+        segments = [self.segments[code] for code in present]
+        return self.of_shares(self.steps.take(used), shares, segments).without_unused_channels()
 
     @property
     def channels(self) -> Sequence[str]:

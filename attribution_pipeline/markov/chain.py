@@ -35,38 +35,41 @@ class Chain:
         """The channel in which each state ends; -1 for (start)."""
         return np.concatenate([[-1], self.states.codes[self.states.offsets[2:] - 1]])
 
-    def counts(self) -> pa.Table:
-        """One row per transition that some journey made."""
+    def transitions(self, places: Ints) -> dict[str, pa.Array]:
+        """The states on both sides. `places` count through the moves, the conversions and the other ends."""
         size = len(self.states)
         names = pa.concat_arrays(
             [pa.array([START]), self.states.text().cast(pa.string())[1:], pa.array([CONVERSION, NULL])]
         )
         every = np.arange(size)
+        return {
+            "from_state": names.take(np.concatenate([self.source, every, every])[places]),
+            "to_state": names.take(np.concatenate([self.target, np.repeat([size, size + 1], size)])[places]),
+        }
+
+    def counts(self) -> pa.Table:
+        """One row per transition that some journey made."""
+        journeys = np.concatenate([self.moves, self.conversions, self.non_conversions])
+        revenue = np.concatenate([np.zeros(len(self.moves)), self.revenue, np.zeros(len(self.states))])
+        made = np.flatnonzero(journeys > 0)
         table = pa.table(
-            {
-                "order": np.full(len(self.moves) + 2 * size, self.order, np.int32),
-                "from_state": names.take(np.concatenate([self.source, every, every])),
-                "to_state": names.take(np.concatenate([self.target, np.repeat([size, size + 1], size)])),
-                "journeys": np.concatenate([self.moves, self.conversions, self.non_conversions]),
-                "revenue": np.concatenate([np.zeros(len(self.moves)), self.revenue, np.zeros(size)]),
-            }
+            {"order": np.full(len(made), self.order, np.int32)}
+            | self.transitions(made)
+            | {"journeys": journeys[made], "revenue": revenue[made]}
         )
-        made = table.filter(pc.greater(table["journeys"], 0))
-        return made.sort_by([("from_state", "ascending"), ("to_state", "ascending")])
+        return table.sort_by([("from_state", "ascending"), ("to_state", "ascending")])
 
     @classmethod
     def from_model(cls, model: pa.Table) -> Self:
         """The chain that a table of `probabilities` describes."""
-        inner = pc.unique(model["from_state"].filter(pc.not_equal(model["from_state"], START)))
-        names = pa.concat_arrays([pa.array([START]), inner, pa.array([CONVERSION, NULL])])
-        source, target = (pc.index_in(model[side], names).to_numpy() for side in ("from_state", "to_state"))
-        size = len(inner) + 1
+        states, source, target = numbered_states(model)
+        size = len(states)
         flow = model["probability"].to_numpy() * model["visits"].to_numpy()
         earned = flow * model["mean_revenue"].fill_null(0).to_numpy()
         inside = target < size
         return cls(
             order=model["order"][0].as_py() if len(model) else 1,
-            states=Sequences.from_text(pa.concat_arrays([pa.array([""]), inner])),
+            states=states,
             source=source[inside],
             target=target[inside],
             moves=flow[inside],
@@ -74,6 +77,15 @@ class Chain:
             revenue=sum_by(source, earned, size),
             non_conversions=sum_by(source, flow * (target == size + 1), size),
         )
+
+
+def numbered_states(rows: pa.Table) -> tuple[Sequences, Ints, Ints]:
+    """The states in a table of transitions, and each row's two. (conversion) and (null) follow the last."""
+    inner = pc.unique(rows["from_state"])
+    inner = inner.filter(pc.not_equal(inner, START))
+    names = pa.concat_arrays([pa.array([START]), inner, pa.array([CONVERSION, NULL])])
+    source, target = (pc.index_in(rows[side], names).to_numpy() for side in ("from_state", "to_state"))
+    return Sequences.from_text(pa.concat_arrays([pa.array([""]), inner])), source, target
 
 
 def probabilities(counts: pa.Table) -> pa.Table:

@@ -7,13 +7,14 @@ from itertools import islice
 import numpy as np
 from scipy import sparse
 
-from attribution_pipeline.core.arrays import Floats, Ints, renumber, sum_by
+from attribution_pipeline.core.arrays import Ints, renumber, sum_by
 from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.core.limits import MAX_STATES, refuse_above
 from attribution_pipeline.core.sequences import Sequences, offsets_of
 from attribution_pipeline.core.timelines import GROUPS
-from attribution_pipeline.journeys.paths import KEPT_GROUPS, MEASURES, Paths
+from attribution_pipeline.journeys.paths import MEASURES, Paths
 from attribution_pipeline.markov.chain import Chain
+from attribution_pipeline.markov.group_counts import GroupCounts
 
 
 @dataclass(frozen=True)
@@ -36,44 +37,33 @@ class Walks:
         real = self.touches >= 0
         return Sequences(offsets_of(real.sum(axis=1)), self.touches[real], self.paths.channels)
 
+    @cached_property
     def chain(self) -> Chain:
         paths = self.paths
         journeys = np.repeat(paths.conversions + paths.non_conversions, paths.steps.lengths)
         moves = sum_by(self.move, journeys, len(self.source))
-        endings = [
-            sum_by(self.end, measure, len(self.touches))
-            for measure in (paths.conversions, paths.revenue, paths.non_conversions)
-        ]
-        return self._chain(moves, *endings)
+        endings = [sum_by(self.end, getattr(paths, name), len(self.touches)) for name in MEASURES]
+        for ending in endings:
+            ending[0] = 0
+        return Chain(self.order, self.states, self.source, self.target, moves, *endings)
 
-    def counts_by_group(self) -> list[sparse.csr_array]:
-        """Moves, then conversions, revenue and non-conversions by state, each with a row per user group."""
-        steps = self.paths.steps
+    def counts_by_group(self) -> GroupCounts:
+        steps, shares, states = self.paths.steps, self.paths.shares, len(self.touches)
         moves = sparse.csr_array(
             (np.ones(len(self.move)), self.move, steps.offsets), (len(steps), len(self.source))
         )
         journeys = self.paths.by_group("conversions") @ moves + self.paths.by_group("non_conversions") @ moves
-        shares, states = self.paths.shares, len(self.touches)
         cells, cell = renumber(self.end[shares.path] * GROUPS + shares.group, states * GROUPS)
         state, group = np.divmod(cells, GROUPS)
         endings = (sum_by(cell, getattr(shares, name), len(cells)) * (state > 0) for name in MEASURES)
-        return [
+        return GroupCounts(
+            self.chain,
             journeys,
             *(
                 sparse.csr_array((it[it != 0], (group[it != 0], state[it != 0])), (GROUPS, states))
                 for it in endings
             ),
-        ]
-
-    def chains_without_each_group(self) -> Iterator[Chain]:
-        counts = [KEPT_GROUPS @ by_group.toarray() for by_group in self.counts_by_group()]
-        return (self._chain(*kept) for kept in zip(*counts, strict=True))
-
-    def _chain(self, moves: Floats, *endings: Floats) -> Chain:
-        for ending in endings:
-            ending[0] = 0
-        conversions, revenue, others = endings
-        return Chain(self.order, self.states, self.source, self.target, moves, conversions, revenue, others)
+        )
 
 
 def walks_by_order(paths: Paths) -> Iterator[Walks]:

@@ -18,6 +18,7 @@ from attribution_pipeline.core.arrays import Floats, Ints, ratio, sum_by
 from attribution_pipeline.core.limits import MAX_STATES_ONE_BY_ONE, refuse_above
 from attribution_pipeline.core.timelines import GROUPS
 from attribution_pipeline.markov.chain import Chain
+from attribution_pipeline.markov.group_counts import GroupCounts
 from attribution_pipeline.markov.hitting_chances import HittingChances
 from attribution_pipeline.markov.junctions import Junctions
 
@@ -87,10 +88,11 @@ class Removal(NamedTuple):
         """2 x channels."""
         return self._mean(set_effects(chain, self.set_of_state, len(self.channel_of_set)), chain)
 
-    def effects_without_groups(self, chain: Chain, effects: Floats, counts: list[sparse.csr_array]) -> Floats:
-        """Groups x 2 x channels, by one linear step from `effects`. `counts` are the chain's, by group."""
+    def effects_without_groups(self, counts: GroupCounts, effects: Floats) -> Floats:
+        """Groups x 2 x channels, by one linear step from `effects`."""
+        chain = counts.chain
         junctions = Junctions.of(chain, self.set_of_state, len(self.channel_of_set))
-        by_group = sparse.hstack(counts[:3], format="csr")
+        by_group = sparse.hstack([counts.moves, counts.conversions, counts.revenue], format="csr")
         counted, influences = HittingChances(junctions).without_returns(by_group)
         # Only a channel that walks come back to needs solves of its own.
         is_met_again = np.max(self._mean(counted, chain) - effects * (1 + _FEW_RETURNS), axis=0) > 0
@@ -99,7 +101,7 @@ class Removal(NamedTuple):
             influences[..., sets] = their_own.influences(by_group)
         step = self._mean(influences, chain)
         # A set that only one group enters leaves the mean with that group.
-        moves = counts[0].tocoo()
+        moves = counts.moves.tocoo()
         entered = np.zeros((GROUPS, len(self.channel_of_set) + 1), bool)
         entered[moves.row, self.set_of_state[chain.target[moves.col]]] = True
         remaining = self._mean(1.0 * (entered.sum(axis=0) > entered)[:, None, :-1], chain)

@@ -60,8 +60,9 @@ def evaluate(paths: Paths) -> pa.Table:
             long_enough = (paths.conversions + paths.non_conversions) @ (paths.steps.lengths >= walks.order)
             if size == 1 or (lower and (size > _MOST_STATES or long_enough < _FEWEST_JOURNEYS)):
                 break
-            moves, conversions, _, others = walks.counts_by_group()
-            counts = sparse.hstack([moves, conversions, others], format="csr")
+            by_group = walks.counts_by_group()
+            conversions, others = by_group.conversions, by_group.non_conversions
+            counts = sparse.hstack([by_group.moves, conversions, others], format="csr")
             state = np.concatenate([walks.source, np.arange(size), np.arange(size)])
             if lower:
                 shorter = np.concatenate([[0], lower[0].target])

@@ -10,7 +10,7 @@ from attribution_pipeline.core.arrays import Floats, ratio
 from attribution_pipeline.core.limits import MAX_STATES_ONE_BY_ONE
 from attribution_pipeline.journeys.paths import KEPT_GROUPS
 from attribution_pipeline.markov.chain import Chain
-from attribution_pipeline.markov.counting import Walks
+from attribution_pipeline.markov.group_counts import GroupCounts
 from attribution_pipeline.markov.removal import by_channel, by_state
 from attribution_pipeline.models.estimate import Estimate
 from attribution_pipeline.settings.sections import Model
@@ -56,30 +56,29 @@ def effects_of_table(table: pa.Table, channels: Sequence[str]) -> dict[str, Floa
 
 
 def removal_estimates(
-    effects: Mapping[str, Floats], totals: Floats, walks: Walks | None
+    effects: Mapping[str, Floats], totals: Floats, counts: GroupCounts | None
 ) -> dict[str, Estimate]:
-    """Credit for the attributed `totals`; with `walks`, also without each group of users."""
-    if walks is None:
+    """Credit for the attributed `totals`; with `counts`, also without each group of users."""
+    if counts is None:
         return {model: Estimate(_share_out(found, totals), None, found) for model, found in effects.items()}
-    paths = walks.paths
-    by_group = [paths.by_group(measure) @ (walks.end > 0) for measure in ("conversions", "revenue")]
-    replicate_totals = KEPT_GROUPS @ np.transpose(by_group)
+    replicate_totals = KEPT_GROUPS @ np.transpose(
+        [counts.conversions.sum(axis=1), counts.revenue.sum(axis=1)]
+    )
     return {
         model: Estimate(
             _share_out(effects[model], totals), _share_out(it, replicate_totals), effects[model], it
         )
-        for model, it in _replicates(effects, walks).items()
+        for model, it in _replicates(effects, counts).items()
     }
 
 
-def _replicates(effects: Mapping[str, Floats], walks: Walks) -> dict[str, Floats]:
+def _replicates(effects: Mapping[str, Floats], counts: GroupCounts) -> dict[str, Floats]:
     """A small chain is solved again without each group. For a large one, one linear step stands in."""
-    if len(walks.touches) <= _MOST_STATES_TO_SOLVE_AGAIN:
-        chains = list(walks.chains_without_each_group())
+    if len(counts.chain.states) <= _MOST_STATES_TO_SOLVE_AGAIN:
+        chains = list(counts.chains_without_each_group())
         return {model: np.array([REMOVALS[model](it).effects(it) for it in chains]) for model in effects}
-    chain, counts = walks.chain(), walks.counts_by_group()
     return {
-        model: REMOVALS[model](chain).effects_without_groups(chain, it, counts)
+        model: REMOVALS[model](counts.chain).effects_without_groups(counts, it)
         for model, it in effects.items()
     }
 

@@ -11,9 +11,8 @@ from scipy import sparse
 from attribution_pipeline.core.arrays import Floats, Ints, ratio, renumber, sum_by
 from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.core.names import UNATTRIBUTED
-from attribution_pipeline.core.sequences import Sequences
 from attribution_pipeline.core.timelines import DAY, GROUPS
-from attribution_pipeline.journeys.paths import KEPT_GROUPS, Paths, Shares
+from attribution_pipeline.journeys.paths import KEPT_GROUPS, Paths
 from attribution_pipeline.models.estimate import Estimate
 from attribution_pipeline.models.rules import CHAIN_RULES, CHANNEL_RULES, Context, split
 from attribution_pipeline.settings.sections import Model
@@ -32,15 +31,10 @@ class Splitter:
     @classmethod
     def of_conversions(cls, conversions: pa.Table, channels: Sequence[str], settings: Model) -> "Splitter":
         """From converting journeys, which also know when each touch was."""
-        steps = Sequences.from_text(conversions["path"]).among(channels)
-        count, revenue = len(steps), conversions["revenue"].to_numpy()
-        group = conversions["user_group"].to_numpy()
-        paths = Paths.of_shares(
-            steps, Shares(np.arange(count), group, np.ones(count), revenue, np.zeros(count))
-        )
+        paths = Paths.of_conversions(conversions, channels)
         ended_at = conversions["ended_at"].cast(pa.int64()).to_numpy()
         touched_at = pc.list_flatten(conversions["touched_at"]).cast(pa.int64()).to_numpy()
-        return cls(paths, settings, (ended_at[steps.rows] - touched_at) / DAY)
+        return cls(paths, settings, (ended_at[paths.steps.rows] - touched_at) / DAY)
 
     @cached_property
     def _by_group(self) -> sparse.csr_array:

@@ -104,7 +104,7 @@ def _cut(
     return events.goal, _Kept(
         [journeys.paths()],
         [events.counts],
-        [journeys.table(only_converted=True)],
+        [journeys.converting().table()],
         [gaps_beyond(rules.journeys.lookback_days, window.first, events)],
         [journeys] * keep_journeys,
         events.sample(time_to_event.first_instant(window, rules))

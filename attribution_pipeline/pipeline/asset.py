@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pyarrow as pa
@@ -73,10 +74,18 @@ class Asset:
     """Dagster's metadata for each partition."""
     movement: Callable[[pa.Table, pa.Table], str | None] | None = None
     """A sentence on how a partition that was already stored has changed."""
+    prepare: Callable[[Stored, list[date]], object] = lambda stored, days: None
+    """A pass over the events that all the partitions of a run share. Its result is `Stored.prepared`."""
     is_heavy: bool = False
-    """Whether it goes through the events, and so runs on the cluster if there is one."""
+    """Whether its work grows with the events, and so runs on the cluster if there is one."""
+    stores_newest_only: bool = False
+    """Whether only the newest window's rows are kept. Its view must work out the others."""
     is_per_goal: bool = False
     """Whether it is built once for each goal, from that goal's rows alone. Its tables get the column."""
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Assets are told apart by identity, so a worker imports its own instead of getting a copy."""
+        return resolve_name, (f"{self.build.__module__}:{self.name}",)
 
     @property
     def name(self) -> str:

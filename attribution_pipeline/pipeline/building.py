@@ -11,14 +11,12 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from attribution_pipeline.core.caching import cached_property
-from attribution_pipeline.core.goal_column import with_goal
-from attribution_pipeline.core.threads import begun_in_threads
 from attribution_pipeline.core.window import describe_days
 from attribution_pipeline.execution import open_engine
 from attribution_pipeline.pipeline.asset import Asset
-from attribution_pipeline.pipeline.partitions import with_window
 from attribution_pipeline.pipeline.recipes import Recipes
 from attribution_pipeline.pipeline.stored import Stored
+from attribution_pipeline.pipeline.writing import FailedCheckError, Writer
 from attribution_pipeline.warehouse.erasing import Eraser
 from attribution_pipeline.warehouse.file_cache import FileCache
 from attribution_pipeline.warehouse.input_files import InputRecord
@@ -26,7 +24,7 @@ from attribution_pipeline.warehouse.migrations import FORMAT
 from attribution_pipeline.warehouse.mirror import Mirror
 from attribution_pipeline.warehouse.project import Project, Say
 from attribution_pipeline.warehouse.removals import refuse_removals
-from attribution_pipeline.warehouse.store import Recipe, Store, Update
+from attribution_pipeline.warehouse.store import Store, Update
 from attribution_pipeline.warehouse.versions import PresentFiles
 
 _SECONDS_BETWEEN_NEWS = 5
@@ -60,10 +58,6 @@ class Outcome:
         built, dropped = describe_days(self.step.days), describe_days(self.step.dropped)
         changes = [f"built {built}"] * bool(built) + [f"dropped {dropped}"] * bool(dropped)
         return [f"{asset.name}: {'; '.join(changes)}"] * bool(changes) + [*self.moved.values()]
-
-
-class _BlockedError(Exception):
-    """A check failed, so the update is thrown away."""
 
 
 class Pipeline:
@@ -119,7 +113,9 @@ class Pipeline:
         with open_engine(project.settings) as engine:
             record = cache.read(engine, present, earlier, afresh)
             if not accept_removals:
-                refuse_removals(engine.db, cache, earlier, record, project.settings.input.timezone)
+                engine.run_one(
+                    partial(refuse_removals, cache, earlier, record, project.settings.input.timezone)
+                )
         record.save(project.warehouse)
         cache.forget_all_but(record)
         present.mirror.sweep()
@@ -147,8 +143,8 @@ class Pipeline:
                 stored.refuse(self._unmet(asset, step.days))
                 updates = [stack.enter_context(self.store.update(table.name)) for table in asset.tables]
                 self._fill(asset, stored, updates, outcome, say)
-        except _BlockedError:
-            return outcome
+        except FailedCheckError as failure:
+            return Outcome(step, failed=dict([failure.args]))
         self.recipes = Recipes(self.project, self.store, self.recipes.inputs)
         return outcome
 
@@ -163,50 +159,19 @@ class Pipeline:
         }
 
     def _fill(self, asset: Asset, stored: Stored, updates: list[Update], outcome: Outcome, say: Say) -> None:
-        def put(partition: tuple[date, Recipe, list[pa.Table]]) -> None:
-            day, recipe, tables = partition
-            for update, rows in zip(updates, tables, strict=True):
-                update.put(day, recipe, rows)
-
-        partitions, last_news = _checked_partitions(asset, stored, outcome), monotonic()
-        # Unless memory is limited, one partition is written while the next is worked out.
-        in_turn = (partial(put, it) for it in partitions)
-        writes = in_turn if stored.settings.compute.memory_limit else begun_in_threads(put, partitions, 1)
-        with closing(writes):
-            for done, wait in enumerate(writes, 1):
-                wait()
+        (days, dropped), last_news = outcome.step, monotonic()
+        goals = stored.settings.goal_names if asset.is_per_goal else [None]
+        prepared = {goal: asset.prepare(stored.of_goal(goal), days) for goal in goals if days}
+        writer = Writer(asset, self.recipes, prepared, updates)
+        with closing(stored.engine.share_out(writer, days)) as written:
+            for done, (day, partitions, moved) in enumerate(written, 1):
+                for update, partition in zip(updates, partitions, strict=True):
+                    update.partitions[day] = partition  # A worker had only a copy of the update.
+                outcome.moved |= {day: moved} if moved else {}
                 if monotonic() - last_news > _SECONDS_BETWEEN_NEWS:
-                    say(f"{asset.name}: {done:,} of {len(outcome.step.days):,} done")
+                    say(f"{asset.name}: {done:,} of {len(days):,} done")
                     last_news = monotonic()
         for update in updates:
-            update.drop(outcome.step.dropped)
-
-
-def _checked_partitions(
-    asset: Asset, stored: Stored, outcome: Outcome
-) -> Iterator[tuple[date, Recipe, list[pa.Table]]]:
-    """Each day's rows for each of the asset's tables, with all goals together."""
-    days, recipes = outcome.step.days, stored.recipes
-    views = [*map(stored.of_goal, recipes.settings.goal_names)] if asset.is_per_goal else [stored]
-    builds = [asset.build(view, days) if days else () for view in views]
-    for day, *built in zip(days, *builds, strict=True):
-        for view, (rows, *_) in zip(views, built, strict=True):
-            _judge(asset, view, day, rows, outcome)
-        tables = []
-        for parts in zip(*built, strict=True):
-            if asset.is_per_goal:
-                parts = tuple(with_goal(it, view.goal) for it, view in zip(parts, views, strict=True))
-            rows = pa.concat_tables(parts, promote_options="permissive")
-            tables.append(with_window(rows, recipes.window(day)) if asset.partitions.are_windows else rows)
-        yield day, recipes.recipe(asset, day), tables
-
-
-def _judge(asset: Asset, stored: Stored, day: date, rows: pa.Table, outcome: Outcome) -> None:
-    """Checks one goal's rows of a partition, and notes how they differ from those that are stored."""
-    goal = f" for {stored.goal}" * bool(stored.goal)
-    for check in asset.checks:
-        if problem := check.test(stored, day, rows):
-            outcome.failed[check.test.__name__] = f"{stored.recipes.window(day)}{goal}: {problem}"
-            raise _BlockedError
-    if asset.movement and (moved := asset.movement(stored.store.read(asset.name, [day]), rows)):
-        outcome.moved[day] = f"{outcome.moved.get(day, '')} The window ending {day}{goal} {moved}".lstrip()
+            update.drop(dropped)
+        if asset.stores_newest_only:
+            updates[0].drop_rows(updates[0].partitions.keys() - {self.recipes.newest})

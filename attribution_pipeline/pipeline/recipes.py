@@ -62,6 +62,10 @@ class Recipes:
         self.stamp, self.filled, self.fresh = cache(self._stamp), cache(self._filled), cache(self._fresh)
         self._data_days = cache(self._find_data_days)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Its caches cannot be sent to a worker."""
+        return Recipes, (self.project, self.store, self.inputs)
+
     @cached_property
     def tests(self) -> dict[date, Reported]:
         return by_last_day(with_goals(self.inputs.tests, self.settings))

@@ -1,10 +1,10 @@
 """Stored tables, read back as what the stages take. An asset's function is given one of these."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import lru_cache, partial
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -20,13 +20,10 @@ from attribution_pipeline.core.sql import cursor_of
 from attribution_pipeline.core.threads import in_threads
 from attribution_pipeline.core.window import Window, describe_days
 from attribution_pipeline.events.log import Log
-from attribution_pipeline.events.sampling import MAX_EVENTS, Sample
-from attribution_pipeline.events.screening import Screened
 from attribution_pipeline.execution import Engine, open_engine
 from attribution_pipeline.journeys.cutting import JOURNEYS_SCHEMA
 from attribution_pipeline.journeys.gaps import gaps_beyond
 from attribution_pipeline.journeys.paths import Paths
-from attribution_pipeline.models import time_to_event
 from attribution_pipeline.pipeline.asset import Asset
 from attribution_pipeline.pipeline.partitions import WINDOW_COLUMNS, between
 from attribution_pipeline.pipeline.recipes import Recipes
@@ -49,6 +46,8 @@ class Stored:
     """Those whose tables may be read."""
     goal: GoalName = None
     """With one, only its rows are read, and the settings have its lookback."""
+    prepared: Any = None
+    """What the asset's `prepare` gave."""
 
     def of_goal(self, goal: GoalName) -> Self:
         return replace(self, goal=goal)
@@ -75,7 +74,7 @@ class Stored:
                 "refresh_everything job, or materialize the upstream assets too."
             )
 
-    def each(self, work: Callable[[T], R], windows: Sequence[T]) -> Iterator[R]:
+    def each(self, work: Callable[[T], R], windows: Iterable[T]) -> Iterator[R]:
         """Does the work for each window, several at a time unless memory is limited."""
         return in_threads(work, windows, self.settings.compute.side_by_side)
 
@@ -126,27 +125,27 @@ class Stored:
 
         return read
 
-    def paths(self, windows: list[Window]) -> Iterator[pa.Table]:
-        for block in self._blocks(windows, self.event_days, ROWS_PER_QUERY):
-            yield from paths_of(self.engine.db, self.store, block)
+    def paths(self, windows: list[Window]) -> Iterator[Callable[[], Paths]]:
+        """For each window, a function that gives its paths. Neighbours are summed together."""
+        if len(windows) == 1 and self._has_paths_of(windows[0]):
+            yield lambda: Paths.from_table(self.window_rows("paths", windows[0].last))
+            return
+        for block in self.blocks(windows, self.event_days, ROWS_PER_QUERY):
+            with cursor_of(self.engine.db) as db:
+                paths = paths_of(db, self.store, block)
+            yield from paths
+
+    def _has_paths_of(self, window: Window) -> bool:
+        is_scheduled = window == self.recipes.window(window.last)
+        return (
+            is_scheduled and bool(self.store.files("paths", [window.last])) and self.has("paths", window.last)
+        )
 
     def spellings(self, window: Window) -> dict[str, str]:
         counts = self.store.read(
             "event_counts", spelling_days(window, self.settings).days(), ["day", "channel", "rows"]
         )
         return spellings_of(counts, window, self.settings)
-
-    def timings(self, windows: list[Window]) -> Iterator[pa.Table]:
-        """Each window's timing model. Neighbours share a pass over the events."""
-        settings = self.settings
-        for block in self._blocks(windows, self.raw_days, MAX_EVENTS):
-            span = Window(block[0].first, block[-1].last)
-            work = partial(Screened.sample, since=time_to_event.first_instant(span, settings))
-            _, end = span.instants(settings.input.timezone)
-            sample = sum(self.engine.each_batch(self.log(span), [self.goal], end, work), Sample([]))
-            timelines, share = sample.timelines(), sample.share
-            del sample
-            yield from self.each(partial(time_to_event.fit, timelines, share, settings=settings), block)
 
     def evidence(
         self, window: Window, paths: Paths, spellings: dict[str, str], timing: pa.Table | None
@@ -208,7 +207,7 @@ class Stored:
                 [*engine.each_batch(log, [self.goal], window.instants(self.settings.input.timezone)[1], work)]
             )
 
-    def _blocks(
+    def blocks(
         self, windows: list[Window], days_read: Callable[[Window], list[date]], most_events: int
     ) -> list[list[Window]]:
         """Neighbours that can be worked together, as far as memory allows."""

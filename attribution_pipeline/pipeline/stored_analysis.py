@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from datetime import date
 from functools import partial
+from typing import TypeVar
 
 import pyarrow as pa
 
@@ -14,15 +15,21 @@ from attribution_pipeline.core.arrays import Floats
 from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.core.window import Window
 from attribution_pipeline.journeys.paths import Paths
-from attribution_pipeline.markov.chain import Chain
+from attribution_pipeline.markov.chain import Chain, numbered_states
+from attribution_pipeline.markov.group_counts import GroupCounts
 from attribution_pipeline.models.removal_shares import effects_of_table
 from attribution_pipeline.pipeline.asset import Asset
 from attribution_pipeline.pipeline.recipes import Recipes
 from attribution_pipeline.pipeline.stored import Stored
+from attribution_pipeline.pipeline.timings import shared_samples, timings
+
+T = TypeVar("T")
 
 
 class StoredAnalysis(Analysis):
-    def __init__(self, stored: Stored, last: date) -> None:
+    def __init__(self, stored: Stored, last: date, paths: Callable[[], Paths] | None = None) -> None:
+        """`paths` gives the window's, if they were summed together with its neighbours'."""
+        self._paths = paths
         self._stored, self.last, self.settings, self.goal = stored, last, stored.settings, stored.goal
 
     def _rows(self, name: str) -> pa.Table | None:
@@ -42,7 +49,7 @@ class StoredAnalysis(Analysis):
 
     @cached_property
     def paths(self) -> Paths:
-        paths = Paths.from_table(self._stored.window_rows("paths", self.last))
+        paths = (self._paths or next(self._stored.paths([self._stored.recipes.window(self.last)])))()
         pa.default_memory_pool().release_unused()  # Arrow would keep memory that numpy cannot use.
         return paths
 
@@ -57,6 +64,11 @@ class StoredAnalysis(Analysis):
     @cached_property
     def transition_counts(self) -> pa.Table:
         return super().transition_counts if (rows := self._rows("transition_counts")) is None else rows
+
+    def group_counts(self) -> GroupCounts:
+        if not self._stored.has("transition_counts", self.last):
+            return super().group_counts()
+        return GroupCounts.from_table(self._stored.window_rows("group_counts", self.last), self.order)
 
     @cached_property
     def chain(self) -> Chain:
@@ -92,6 +104,16 @@ class StoredAnalysis(Analysis):
         return history_until(self._stored, self.last)
 
 
+class ConversionsOnly(StoredAnalysis):
+    """Its paths are only those that converted. Credit needs no others once the chain is stored."""
+
+    @cached_property
+    def paths(self) -> Paths:
+        stored = self._stored
+        channels = numbered_states(stored.window_rows("transition_counts", self.last))[0].names
+        return Paths.of_conversions(stored.conversions(stored.recipes.window(self.last).days()), channels)
+
+
 def stored_results(stored: Stored, last: date) -> Results:
     analyses = (StoredAnalysis(stored.of_goal(goal), last) for goal in stored.settings.goal_names)
     return Results(analyses, partial(window_before, stored.recipes, stored.asset("attribution_report"), last))
@@ -106,8 +128,8 @@ def window_before(recipes: Recipes, report: Asset, last: date) -> Earlier | None
 
 def analysis_of_days(stored: Stored, window: Window, with_timing: bool) -> Analysis:
     """The analysis of any run of days, from the stored journeys."""
-    timing = next(stored.timings([window])) if with_timing else None
-    paths = Paths.from_table(next(stored.paths([window])))
+    timing = next(timings(stored, shared_samples(stored, [window]), [window])) if with_timing else None
+    paths = next(stored.paths([window]))()
     return Analysis(stored.evidence(window, paths, stored.spellings(window), timing), stored.settings)
 
 
@@ -117,6 +139,10 @@ def history_until(stored: Stored, last: date) -> pa.Table:
 
 
 def each_window(
-    stored: Stored, ends: list[date], stage: Callable[[StoredAnalysis], pa.Table]
-) -> Iterator[tuple[pa.Table]]:
-    return stored.each(lambda last: (stage(StoredAnalysis(stored, last)),), ends)
+    stored: Stored, ends: list[date], stage: Callable[[StoredAnalysis], T], with_paths: bool = False
+) -> Iterator[T]:
+    """Runs the stage for each window. It must ask `with_paths` if it needs those that did not convert."""
+    if not with_paths:
+        return stored.each(lambda last: stage(ConversionsOnly(stored, last)), ends)
+    windows = zip(ends, stored.paths([*map(stored.recipes.window, ends)]), strict=True)
+    return stored.each(lambda it: stage(StoredAnalysis(stored, *it)), windows)

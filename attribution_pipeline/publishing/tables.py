@@ -15,8 +15,8 @@ from attribution_pipeline.warehouse.project import Project
 from attribution_pipeline.warehouse.store import Store, Table
 
 _LATEST, _REPORT = "attribution_latest", "attribution_report"
-# The stored rows of `journeys` are not those of its view, and the other is only a file's name.
-_UNFIT = ("journeys", "latest_report")
+# The stored rows of the first two are not those of their views, and the last is only a file's name.
+_UNFIT = ("journeys", "paths", "latest_report")
 
 
 class Day(NamedTuple):

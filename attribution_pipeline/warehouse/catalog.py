@@ -8,6 +8,8 @@ import duckdb
 
 from attribution_pipeline.core.atomic import digest, read_json, replacing, write_json
 from attribution_pipeline.core.sql import connect, exact_path, literal, statement
+from attribution_pipeline.warehouse.journey_queries import continued_journeys, summed_paths
+from attribution_pipeline.warehouse.packing import unpacked
 from attribution_pipeline.warehouse.store import Store
 
 CATALOG = "attribution.duckdb"
@@ -43,13 +45,17 @@ def _views(store: Store) -> dict[str, str]:
         return literal(f"{exact_path(store.root / 'tables')}/{pattern}")
 
     def rows(name: str) -> str:
-        return f"read_parquet({files(f'{name}/*.parquet')}, hive_partitioning = false)"
+        stored = f"read_parquet({files(f'{name}/*.parquet')}, hive_partitioning = false)"
+        return unpacked(stored, store.tables[name].schema)
 
     views = {name: f"CREATE OR REPLACE VIEW {name} AS SELECT * FROM {rows(name)};" for name in store.tables}
     others = statement(
         __package__,
         "catalog",
-        journeys=rows("journeys"),
+        continued=continued_journeys(rows("journeys")),
+        stored_paths=rows("paths"),
+        paths_manifest=files("paths/manifest.json"),
+        summed_paths=summed_paths("held", "window_start, window_end"),
         manifests=files("*/manifest.json"),
         quarantine=files("input_files/quarantine.json"),
         names=files("input_files/names.json"),

@@ -1,10 +1,19 @@
--- A day's file holds each journey as it stood that evening. Only the last state of each is shown.
 CREATE OR REPLACE VIEW journeys AS
-SELECT * EXCLUDE (continues) FROM {journeys} AS journey
-WHERE converted OR NOT EXISTS (
-    SELECT 1 FROM {journeys} AS later WHERE later.user_id = journey.user_id AND later.continues = journey.ended_at
-        AND later.goal IS NOT DISTINCT FROM journey.goal
-);
+SELECT * EXCLUDE (continues, continued_on) FROM {continued} WHERE continued_on IS NULL;
+
+-- A window whose rows are not stored is summed from the journeys that stood on its last day.
+CREATE OR REPLACE VIEW paths AS
+WITH windows AS (
+    SELECT day - (settings."schedule.window_days" - 1) AS window_start, day AS window_end
+    FROM read_json({paths_manifest}, format = 'array', hive_partitioning = false, columns = {{
+        day: 'DATE', "rows": 'BIGINT', settings: 'STRUCT("schedule.window_days" INTEGER)'
+    }})
+    WHERE "rows" = 0
+), held AS (
+    FROM {continued} JOIN windows
+        ON day BETWEEN window_start AND window_end AND coalesce(continued_on, DATE '9999-01-01') > window_end
+)
+FROM {stored_paths} UNION ALL {summed_paths};
 
 CREATE OR REPLACE VIEW attribution_latest AS
 SELECT * FROM attribution_report

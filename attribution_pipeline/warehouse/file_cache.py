@@ -112,7 +112,7 @@ class FileCache:
             for it in file.rows.to_pylist()
         ]
         record = InputRecord(
-            self._settled(engine.db, logs, small, exchange),
+            engine.run_one(partial(self._settled, logs, small, exchange)),
             self._combined(engine.db, spend, of_role(small, "spend"), exchange),
             present.state(),
             project.reading_settings,
@@ -158,7 +158,7 @@ class FileCache:
         return [it for it in old if not is_outgrown(it)]
 
     def _settled(
-        self, db: Database, events: FileSet, small: Sequence[SmallFile], exchange: Exchange | None
+        self, events: FileSet, small: Sequence[SmallFile], exchange: Exchange | None, db: Database
     ) -> FileSet:
         files, settings = events.files, self._project.settings
         log = self.log(events, range(len(files)))

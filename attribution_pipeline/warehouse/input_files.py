@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import date
+from itertools import accumulate, groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, Self
 
@@ -62,6 +64,12 @@ class FileSet:
             for day in file.days:
                 days.setdefault(day, []).append(file)
         return dict(sorted(days.items()))
+
+    def in_runs(self, days: list[date], rows: int) -> list[list[date]]:
+        """The days in runs that have about so many rows each, or are a single day."""
+        so_far = accumulate(sum(file.days[day].rows for file in self.by_day.get(day, ())) for day in days)
+        numbered = zip((count // rows for count in so_far), days, strict=True)
+        return [[day for _, day in run] for _, run in groupby(numbered, itemgetter(0))]
 
     def to_json(self) -> dict[str, Any]:
         files = [file.to_json() for file in self.files]

@@ -17,7 +17,7 @@ from attribution_pipeline.sources.tables import SPEND_KEYS, SPEND_SCHEMA, Readin
 from attribution_pipeline.warehouse.input_files import FileSet, InputFile, InputRecord
 from attribution_pipeline.warehouse.store import Store, recipe_of, with_columns
 
-FORMAT = 3
+FORMAT = 4
 
 
 def _from_format_1(store: Store) -> None:
@@ -114,4 +114,4 @@ def _extend_dagster_settings(store: Store) -> None:
             draft.write_text(f"{text}\n{ours[ours.index('# Lets Terminate') :]}", "utf-8")
 
 
-MIGRATIONS: dict[int, Callable[[Store], None]] = {1: _from_format_1, 2: _add_columns}
+MIGRATIONS: dict[int, Callable[[Store], None]] = {1: _from_format_1, 2: _add_columns, 3: _add_columns}

@@ -18,7 +18,7 @@ _Losses = dict[str, Sequence[float | None]]
 
 
 def refuse_removals(
-    db: Database, cache: FileCache, stored: InputRecord, present: InputRecord, timezone: str
+    cache: FileCache, stored: InputRecord, present: InputRecord, timezone: str, db: Database
 ) -> None:
     lines = []
     for role in ROLES:

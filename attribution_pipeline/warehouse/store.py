@@ -17,19 +17,12 @@ from typing import Any, Self, TypedDict
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from attribution_pipeline.core.atomic import flush, link, read_json, write_json
+from attribution_pipeline.core.atomic import link, read_json, replacing, write_json
 from attribution_pipeline.core.goal_column import GOAL, of_goal
 from attribution_pipeline.core.sql import literal, parquet_files
+from attribution_pipeline.warehouse.packing import packed_names, unpacked, write_packed
 
 MANIFEST, _NO_ROWS = "manifest.json", "columns.parquet"
-_ENCODINGS = {
-    **dict.fromkeys(["user_id", "device_id", "event_id", "conversion_id"], "DELTA_LENGTH_BYTE_ARRAY"),
-    **dict.fromkeys(
-        ["occurred_at", "ended_at", "continues", "touched_at.list.element"], "DELTA_BINARY_PACKED"
-    ),
-    "path": "DELTA_BYTE_ARRAY",
-}
-"""Of the columns whose values seldom repeat. The others get dictionaries."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,28 +65,25 @@ class Update:
     def __init__(self, table: Table, folder: Path, partitions: dict[date, Partition]) -> None:
         self._table, self.folder, self.partitions = table, folder, dict(partitions)
 
-    def put(self, day: date, recipe: Recipe, rows: pa.Table) -> None:
+    def put(self, day: date, recipe: Recipe, rows: pa.Table) -> Partition:
         now = datetime.now(UTC).isoformat(timespec="seconds")
         self.partitions[day] = partition = Partition(day=str(day), rows=len(rows), built_at=now, **recipe)
         if len(rows):
             self.write(_file_name(partition), rows)
+        return partition
 
     def drop(self, days: Iterable[date]) -> None:
         for day in days:
             self.partitions.pop(day, None)
 
+    def drop_rows(self, days: Iterable[date]) -> None:
+        """The partitions stay current, but have no files."""
+        for day in days:
+            self.partitions[day] = {**self.partitions[day], "rows": 0}
+
     def write(self, name: str, rows: pa.Table) -> None:
-        schema = self._table.schema
-        repetitive = [name for name in [*schema.names, "campaigns.list.element"] if name not in _ENCODINGS]
-        pq.write_table(
-            with_columns(rows, schema),
-            self.folder / name,
-            row_group_size=131_072,
-            compression="zstd",
-            use_dictionary=repetitive,
-            column_encoding=_ENCODINGS,
-        )
-        flush(self.folder / name)
+        with replacing(self.folder / name) as draft:  # A cluster may run a task twice.
+            write_packed(with_columns(rows, self._table.schema), draft)
 
 
 class Store:
@@ -136,9 +126,11 @@ class Store:
 
     def relation(self, name: str, days: Iterable[date]) -> str:
         rows = parquet_files(self.files(name, days) or [self.folder(name) / _NO_ROWS])
+        rows = unpacked(rows, self.tables[name].schema)
         return f"(FROM {rows} WHERE {GOAL.name} = {literal(goal)})" if (goal := self._goal_in(name)) else rows
 
     def read(self, name: str, days: Iterable[date], columns: list[str] | None = None) -> pa.Table:
+        """Quicker than `relation`, but it leaves the times of journeys packed."""
         goal = self._goal_in(name)
         read = columns and [*{*columns, GOAL.name}] if goal else columns
         parts = [of_goal(pq.ParquetFile(file).read(read), goal) for file in self.files(name, days)]
@@ -182,8 +174,8 @@ class Store:
                     pass
 
     def conform(self, name: str) -> None:
-        """Give a stored table the columns that it lacks, as nulls."""
-        if pq.read_schema(self.folder(name) / _NO_ROWS).names != self.tables[name].schema.names:
+        """Write a table of an earlier format in today's layout. The columns that it lacks are null."""
+        if pq.read_schema(self.folder(name) / _NO_ROWS).names != packed_names(self.tables[name].schema):
             with self.update(name) as update:
                 for file in self.files(name, update.partitions):
                     update.write(file.name, pq.ParquetFile(file).read())

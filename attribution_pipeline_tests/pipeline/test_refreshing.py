@@ -161,7 +161,8 @@ def test_windows_that_only_led_up_to_a_removed_day_go_with_it(folder):
 
 
 def test_working_a_few_days_and_users_at_a_time_changes_nothing(folder, monkeypatch):
-    for limit in ("windows.ROWS_PER_QUERY", "stored.ROWS_PER_QUERY", "day_rows._ROWS_PER_GROUP"):
+    sorts = ("daily_events._ROWS_PER_SORT", "daily_journeys._ROWS_PER_RUN")
+    for limit in ("windows.ROWS_PER_QUERY", "stored.ROWS_PER_QUERY", *sorts):
         monkeypatch.setattr(f"attribution_pipeline.pipeline.{limit}", 100)
     assert_same_tables(snapshot(folder), rebuilt(folder))
 

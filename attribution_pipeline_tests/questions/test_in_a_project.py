@@ -87,6 +87,22 @@ def test_late_inputs_leave_a_project_equal_to_a_clean_rebuild(late):
         assert min(built[3]["raw_events"]) == min(built[3]["channel_spend"]) == day(5)
 
 
+def test_the_paths_of_every_window_are_in_the_view_though_only_the_newest_are_stored(late):
+    folder, _ = late
+    stored = query(folder, "SELECT day FROM partitions WHERE table_name = 'paths' AND rows > 0")
+    assert stored.day.dt.date.tolist() == [day(6)]
+    sums = "sum(conversions), sum(revenue), sum(non_conversions)"
+    for last in (day(4), day(6)):
+        found = query(
+            folder, f"SELECT goal, path, {sums} FROM paths WHERE window_end = '{last}' GROUP BY ALL"
+        )
+        days = {"start": last - timedelta(2), "end": last}
+        paths = attribute(None, config=folder / "attribution.toml", **days).paths
+        paths["path"] = paths.path.str.lower()
+        expected = paths[["goal", "path", "conversions", "revenue", "non_conversions"]]
+        assert sorted(found.round(6).values.tolist()) == sorted(expected.round(6).values.tolist())
+
+
 def test_a_window_equals_a_report_on_the_files_and_on_the_project(late):
     folder, _ = late
     days = {"start": day(4), "end": day(6)}

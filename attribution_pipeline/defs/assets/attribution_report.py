@@ -14,12 +14,13 @@ from attribution_pipeline.defs.assets.journeys import journeys
 from attribution_pipeline.defs.assets.paths import paths
 from attribution_pipeline.defs.assets.removal_effects import removal_effects
 from attribution_pipeline.defs.assets.time_to_event import time_to_event
+from attribution_pipeline.defs.assets.transition_counts import transition_counts
 from attribution_pipeline.pipeline.asset import Caution, Dep, RowCheck, asset
 from attribution_pipeline.pipeline.movements import credit_movement
 from attribution_pipeline.pipeline.partitions import SAME_DAY, WINDOW, WINDOWS
 from attribution_pipeline.pipeline.recipes import Recipes
 from attribution_pipeline.pipeline.stored import Stored, has_undated_spend
-from attribution_pipeline.pipeline.stored_analysis import StoredAnalysis
+from attribution_pipeline.pipeline.stored_analysis import StoredAnalysis, each_window
 from attribution_pipeline.report.inline import Link, credit_summary
 from attribution_pipeline.warehouse.store import Table
 
@@ -55,6 +56,7 @@ def describe_window(recipes: Recipes, last: date) -> dict[str, Any]:
     code_version=4,
     deps=[
         Dep(removal_effects, SAME_DAY),
+        Dep(transition_counts, SAME_DAY),
         Dep(paths, SAME_DAY),
         Dep(time_to_event, SAME_DAY),
         Dep(incremental_effects, SAME_DAY),
@@ -71,14 +73,15 @@ def describe_window(recipes: Recipes, last: date) -> dict[str, Any]:
     cautions=[Caution(window_is_covered)],
     describe=describe_window,
     movement=credit_movement,
+    is_heavy=True,
     is_per_goal=True,
 )
 def attribution_report(stored: Stored, ends: list[date]) -> Iterator[tuple[pa.Table, pa.Table]]:
     """One row per window, model and channel: its credit. Windows overlap, so do not sum across them."""
 
-    def credit(last: date) -> tuple[pa.Table, pa.Table]:
-        analysis = StoredAnalysis(stored, last)
-        has_events = pa.repeat(stored.recipes.has_events_on(last), len(analysis.credit))
+    def credit(analysis: StoredAnalysis) -> tuple[pa.Table, pa.Table]:
+        has_events = pa.repeat(stored.recipes.has_events_on(analysis.last), len(analysis.credit))
         return analysis.credit.append_column("last_day_has_events", has_events), analysis.segment_credit
 
-    return stored.each(credit, ends)
+    # Each segment has a chain of its own, which is not stored.
+    return each_window(stored, ends, credit, with_paths=bool(stored.settings.report.segments))

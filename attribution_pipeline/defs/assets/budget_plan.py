@@ -1,6 +1,5 @@
 from collections.abc import Iterator
 from datetime import date
-from operator import attrgetter
 from typing import Any
 
 import pyarrow as pa
@@ -37,4 +36,4 @@ def describe_plan(recipes: Recipes, last: date) -> dict[str, Any]:
 def budget_plan(stored: Stored, ends: list[date]) -> Iterator[tuple[pa.Table]]:
     """One row per window and channel with spend: the spend that the evidence supports, and how to test it."""
     stored.check_plan_channels()
-    return each_window(stored, ends, attrgetter("budget_plan"))
+    return each_window(stored, ends, lambda analysis: (analysis.budget_plan,))

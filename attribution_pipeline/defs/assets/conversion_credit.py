@@ -34,6 +34,7 @@ SCHEMA = pa.schema(
     deps=[Dep(journeys, SAME_DAY), Dep(removal_effects, NEWEST_WINDOW)],
     settings=["model"],
     preview=Preview(["model"], ["conversions", "revenue"]),
+    is_heavy=True,
     is_per_goal=True,
 )
 def conversion_credit(stored: Stored, days: list[date]) -> Iterator[tuple[pa.Table]]:

@@ -35,6 +35,7 @@ from attribution_pipeline.pipeline.stored import Stored
     ],
     settings=["model"],
     preview=Preview(["model"], ["conversions", "revenue", "spend"]),
+    is_heavy=True,
     is_per_goal=True,
 )
 def daily_credit(stored: Stored, days: list[date]) -> Iterator[tuple[pa.Table]]:

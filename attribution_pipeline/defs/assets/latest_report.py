@@ -45,6 +45,7 @@ def describe_latest(recipes: Recipes, last: date) -> dict[str, Any]:
     also_depends_on=lambda recipes, last: recipes.inputs.state,  # The page says how each file was read.
     is_intact=lambda recipes, last: pages.is_latest(recipes.store, last),
     describe=describe_latest,
+    is_heavy=True,
 )
 def latest_report(stored: Stored, ends: list[date]) -> Iterator[tuple[pa.Table]]:
     """One row, which names the report page. The exports are written with it."""

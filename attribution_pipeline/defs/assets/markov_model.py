@@ -31,4 +31,4 @@ def rows_sum_to_one(stored: Stored, last: date, rows: pa.Table) -> str | None:
 )
 def markov_model(stored: Stored, ends: list[date]) -> Iterator[tuple[pa.Table]]:
     """One row per window and move between two states, with its probability."""
-    return each_window(stored, ends, lambda analysis: analysis.markov_model)
+    return each_window(stored, ends, lambda analysis: (analysis.markov_model,))

@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 from datetime import date
+from operator import attrgetter
 
 import pyarrow as pa
 
@@ -33,12 +34,13 @@ def describe_scores(recipes: Recipes, last: date) -> dict[str, str]:
     also_depends_on=is_scored,
     describe=describe_scores,
     preview=Preview(["model", "order", "states", "log_loss", "roc_auc", "top_decile_lift", "chosen"]),
+    is_heavy=True,
     is_per_goal=True,
 )
 def model_evaluation(stored: Stored, ends: list[date]) -> Iterator[tuple[pa.Table]]:
     """One row per scored window and order or baseline: how well it predicts held-out journeys."""
-    return each_window(
-        stored,
-        ends,
-        lambda it: it.evaluation if is_scored(stored.recipes, it.last) else EVALUATION_SCHEMA.empty_table(),
+    scored = [last for last in ends if is_scored(stored.recipes, last)]
+    scores = dict(
+        zip(scored, each_window(stored, scored, attrgetter("evaluation"), with_paths=True), strict=True)
     )
+    return ((scores.get(last, EVALUATION_SCHEMA.empty_table()),) for last in ends)

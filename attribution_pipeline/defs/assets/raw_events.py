@@ -6,7 +6,7 @@ import pyarrow as pa
 from attribution_pipeline.events.copies import COPIES_SCHEMA
 from attribution_pipeline.events.log import LOG_SCHEMA, SPENT_COLUMNS
 from attribution_pipeline.pipeline.asset import Caution, Preview, asset
-from attribution_pipeline.pipeline.day_rows import events_by_day
+from attribution_pipeline.pipeline.daily_events import events_by_day
 from attribution_pipeline.pipeline.partitions import EVENT_DAYS
 from attribution_pipeline.pipeline.recipes import Recipes
 from attribution_pipeline.pipeline.reports import unreported_days
@@ -39,6 +39,7 @@ def every_day_is_reported(recipes: Recipes) -> Iterator[str]:
     ],
     cautions=[Caution(every_row_is_read), Caution(every_day_is_reported)],
     preview=Preview(["is_conversion", "goal_event"], ["revenue"]),
+    is_heavy=True,
 )
 def raw_events(stored: Stored, days: list[date]) -> Iterator[tuple[pa.Table, pa.Table]]:
     """One row per event in the input files, typed. A row that several files hold is there once."""

@@ -28,4 +28,4 @@ def named_effects(analysis: StoredAnalysis) -> pa.Table:
 )
 def removal_effects(stored: Stored, ends: list[date]) -> Iterator[tuple[pa.Table]]:
     """One row per window, removal model and channel: the part of conversions and revenue lost without it."""
-    return each_window(stored, ends, named_effects)
+    return each_window(stored, ends, lambda analysis: (named_effects(analysis),))

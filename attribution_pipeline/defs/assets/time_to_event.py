@@ -9,6 +9,11 @@ from attribution_pipeline.models.time_to_event import TIMING_SCHEMA
 from attribution_pipeline.pipeline.asset import Dep, Preview, asset
 from attribution_pipeline.pipeline.partitions import WINDOW_AND_LOOKBACK, WINDOWS
 from attribution_pipeline.pipeline.stored import Stored
+from attribution_pipeline.pipeline.timings import SharedSample, shared_samples, timings
+
+
+def sample_users(stored: Stored, ends: list[date]) -> list[SharedSample]:
+    return shared_samples(stored, [*map(stored.recipes.window, ends)] * stored.settings.model.wants_timing)
 
 
 @asset(
@@ -19,6 +24,7 @@ from attribution_pipeline.pipeline.stored import Stored
     settings=["channels", "goals", "journeys", "schedule.window_days", "model.intervals"],
     also_depends_on=lambda recipes, day: astuple(recipes.traits),
     preview=Preview(["channel_key", "delay_days", "declined"], ["conversions", "revenue"]),
+    prepare=sample_users,
     is_heavy=True,
     is_per_goal=True,
 )
@@ -26,4 +32,4 @@ def time_to_event(stored: Stored, ends: list[date]) -> Iterator[tuple[pa.Table]]
     """One row per window and channel: the conversions that timing suggests would be lost without it."""
     if not stored.settings.model.wants_timing:
         return ((TIMING_SCHEMA.empty_table(),) for _ in ends)
-    return zip(stored.timings([*map(stored.recipes.window, ends)]), strict=True)
+    return zip(timings(stored, stored.prepared, [*map(stored.recipes.window, ends)]), strict=True)

@@ -11,8 +11,17 @@ from attribution_pipeline.pipeline.partitions import SAME_DAY, WINDOWS
 from attribution_pipeline.pipeline.stored import Stored
 from attribution_pipeline.pipeline.stored_analysis import each_window
 from attribution_pipeline.pipeline.sums import are_equal, sums_by
+from attribution_pipeline.warehouse.store import Table
 
 MOVE = {"order": pa.int32(), "from_state": pa.string(), "to_state": pa.string()}
+_AMOUNTS = {"journeys": pa.float64(), "revenue": pa.float64()}
+GROUP_COUNTS = Table(
+    "group_counts",
+    "One row per window, move and group of users. The Markov models' intervals come from these.",
+    WINDOWS.columns(
+        pa.schema({"from_state": pa.string(), "to_state": pa.string(), "user_group": pa.int8()} | _AMOUNTS)
+    ),
+)
 
 
 def flow_in_equals_flow_out(stored: Stored, last: date, rows: pa.Table) -> str | None:
@@ -26,18 +35,22 @@ def flow_in_equals_flow_out(stored: Stored, last: date, rows: pa.Table) -> str |
 
 
 @asset(
-    MOVE | {"journeys": pa.float64(), "revenue": pa.float64()},
+    MOVE | _AMOUNTS,
     partitions=WINDOWS,
-    code_version=1,
+    code_version=2,
     deps=[
         Dep(paths, SAME_DAY),
         Dep(model_evaluation, SAME_DAY, when=lambda settings: settings.model.order == "auto"),
     ],
     settings=["model.order"],
+    companions=[GROUP_COUNTS],
     checks=[RowCheck(flow_in_equals_flow_out)],
     preview=Preview(["from_state", "to_state"], ["journeys"]),
+    is_heavy=True,
     is_per_goal=True,
 )
-def transition_counts(stored: Stored, ends: list[date]) -> Iterator[tuple[pa.Table]]:
+def transition_counts(stored: Stored, ends: list[date]) -> Iterator[tuple[pa.Table, pa.Table]]:
     """One row per window and move between two states, with the number of times that journeys made it."""
-    return each_window(stored, ends, lambda analysis: analysis.transition_counts)
+    return each_window(
+        stored, ends, lambda it: (it.transition_counts, it.group_counts().table()), with_paths=True
+    )

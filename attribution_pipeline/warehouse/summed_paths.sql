@@ -1,11 +1,11 @@
 SELECT
+    {keys},
     path,
     user_group,
-    segments,
-    first_window,
-    last_window,
     count_if(converted)::DOUBLE AS conversions,
     fsum(revenue) AS revenue,
-    count_if(NOT converted)::DOUBLE AS non_conversions
-FROM ({held})
+    count_if(NOT converted)::DOUBLE AS non_conversions,
+    segments,
+    goal
+FROM {journeys}
 GROUP BY ALL

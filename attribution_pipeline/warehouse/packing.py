@@ -1,0 +1,74 @@
+"""How a table's rows are laid out in Parquet, so that they take little room.
+
+Times would be two thirds of the journeys. Most logs give whole seconds, and Parquet has no such unit, so a
+file counts its times in ticks: the longest step that loses nothing.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+_IN_TICKS, _TICK = ("ended_at", "continues", "touched_at"), "microseconds_per_tick"
+_TICKS = (1_000_000, 1_000, 1)
+_ROWS_PER_GROUP = 131_072
+_ENCODINGS = {
+    **dict.fromkeys(["user_id", "device_id", "event_id", "conversion_id"], "DELTA_LENGTH_BYTE_ARRAY"),
+    **dict.fromkeys(
+        ["occurred_at", "converted_at", "ended_at", "continues", "touched_at.list.element"],
+        "DELTA_BINARY_PACKED",
+    ),
+    **dict.fromkeys(["path", "conversion_key"], "DELTA_BYTE_ARRAY"),
+    "revenue": "PLAIN",
+}
+"""Of the columns whose values seldom repeat. The others get dictionaries."""
+
+
+def write_packed(rows: pa.Table, file: Path) -> None:
+    rows = _in_ticks(rows) if _has_ticks(rows.schema) else rows
+    repetitive = [name for name in [*rows.column_names, "campaigns.list.element"] if name not in _ENCODINGS]
+    # Conversions come first and get row groups of their own, since most assets read only those.
+    first = pc.index(rows["converted"], False).as_py() if "converted" in rows.column_names else -1
+    with pq.ParquetWriter(
+        file, rows.schema, compression="zstd", use_dictionary=repetitive, column_encoding=_ENCODINGS
+    ) as writer:
+        for part in (rows[:first], rows[first:]) if first > 0 else (rows,):
+            writer.write_table(part, _ROWS_PER_GROUP)
+
+
+def packed_names(schema: pa.Schema) -> list[str]:
+    return [*schema.names, *[_TICK] * _has_ticks(schema)]
+
+
+def unpacked(files: str, schema: pa.Schema) -> str:
+    """SQL for the table's rows, from that for its files. Every DuckDB since 1.0 can run it."""
+    if not _has_ticks(schema):
+        return files
+
+    def times(name: str) -> str:
+        time = f"to_timestamp({{}} * {_TICK} / 1e6)".format
+        return (
+            f"[{time('it')} FOR it IN {name}]" if pa.types.is_nested(schema.field(name).type) else time(name)
+        )
+
+    replaced = ", ".join(f"{times(name)} AS {name}" for name in _IN_TICKS)
+    return f"(SELECT * EXCLUDE ({_TICK}) REPLACE ({replaced}) FROM {files})"
+
+
+def _has_ticks(schema: pa.Schema) -> bool:
+    return {*_IN_TICKS} <= {*schema.names}
+
+
+def _in_ticks(rows: pa.Table) -> pa.Table:
+    columns = [rows[name].combine_chunks() for name in _IN_TICKS]
+    times = [(it.values if pa.types.is_nested(it.type) else it).view(pa.int64()) for it in columns]
+    every = np.concatenate([it.fill_null(0).to_numpy() for it in times])
+    tick = next(it for it in _TICKS if np.array_equal(every // it * it, every))
+    for name, column, time in zip(_IN_TICKS, columns, times, strict=True):
+        ticks = pc.divide(time, tick)
+        if pa.types.is_nested(column.type):
+            ticks = pa.LargeListArray.from_arrays(column.offsets, ticks)
+        rows = rows.set_column(rows.column_names.index(name), name, ticks)
+    return rows.append_column(_TICK, pa.repeat(tick, len(rows)))
