@@ -2,9 +2,9 @@ SELECT
     {keys},
     path,
     user_group,
-    count_if(converted)::DOUBLE AS conversions,
+    sum(converted::INTEGER)::DOUBLE AS conversions,
     fsum(revenue) AS revenue,
-    count_if(NOT converted)::DOUBLE AS non_conversions,
+    sum((NOT converted)::INTEGER)::DOUBLE AS non_conversions,
     segments,
     goal
 FROM {journeys}

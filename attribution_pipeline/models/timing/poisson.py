@@ -8,6 +8,7 @@ from scipy import sparse
 from attribution_pipeline.core.arrays import Floats, Ints
 from attribution_pipeline.core.timelines import GROUPS
 
+_ROUGH_STEPS = 4
 _MAX_STEPS = 60
 _MAX_STRIDE = 2
 _TOLERANCE = 1e-2
@@ -62,7 +63,7 @@ class Regression:
 
     def _climb(self) -> tuple[Floats, Floats]:
         """Newton's method on the log rates. Gives the rates at the top and the information there."""
-        logs = self.mean
+        logs = self._rough_logs()
         height, at_cases = self._log_posterior(logs)
         products, products_at = self._products(at_cases), at_cases
         for _ in range(_MAX_STEPS):
@@ -82,6 +83,17 @@ class Regression:
                 step /= 2
             logs, (height, at_cases) = logs + step, reached
         return rates, information
+
+    def _rough_logs(self) -> Floats:
+        """A start near the top, by expectation-maximisation, whose steps cost far less than Newton's.
+
+        Each term gets the orders that its present rate explains, and one more that pulls it to the prior.
+        """
+        rates = np.exp(self.mean)
+        for _ in range(_ROUGH_STEPS):
+            explained = rates * self.features.summed(self.weight / self.features.times(rates))
+            rates = (explained + 1) / (self.exposure[0] + np.exp(-self.mean))
+        return np.log(rates)
 
     def _log_posterior(self, logs: Floats) -> tuple[float, Floats]:
         """Also gives the rate at each case."""
