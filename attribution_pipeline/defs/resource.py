@@ -10,6 +10,7 @@ import dagster as dg
 from attribution_pipeline.core.errors import InputError, LostConnectionError, explaining_resources
 from attribution_pipeline.core.text import printable
 from attribution_pipeline.defs.assets import ASSETS
+from attribution_pipeline.defs.event_log import staying_connected
 from attribution_pipeline.pipeline.building import Pipeline
 from attribution_pipeline.warehouse.project import Project
 
@@ -27,6 +28,8 @@ class AttributionProject(dg.ConfigurableResource[Pipeline]):
             with failing_clearly():
                 pipeline = Pipeline(Project.open(self.folder), ASSETS)
                 stack.enter_context(pipeline.writing(context.log.info if context.log else print))
+            if context.instance and context.run:
+                stack.enter_context(staying_connected(context.instance, context.run.run_id))
             yield pipeline
 
 

@@ -118,7 +118,8 @@ def ledger(
         channel += [entries.col, np.full(len(pathless), len(channels))]
         share += [entries.data, np.ones(len(pathless))]
 
-    rows, shares = np.concatenate(row), np.concatenate(share)
+    order = np.argsort(np.concatenate(row), kind="stable")
+    rows, models, codes, shares = (np.concatenate(it)[order] for it in (row, model, channel, share))
     day = conversions["day"].to_numpy()
     number_in_day = pa.array(np.arange(len(day)) - np.searchsorted(day, day) + 1).cast(pa.string())
     keys = pc.binary_join_element_wise(conversions["day"].cast(pa.string()), number_in_day, "/")
@@ -129,8 +130,8 @@ def ledger(
             "converted_at": conversions["ended_at"].take(rows),
             "user_id": conversions["user_id"].take(rows),
             "conversion_id": conversions["conversion_id"].take(rows),
-            "model": pa.array(rules, pa.string()).take(np.concatenate(model)),
-            "channel_key": pa.array([*channels, UNATTRIBUTED]).take(np.concatenate(channel)),
+            "model": pa.array(rules, pa.string()).take(models),
+            "channel_key": pa.array([*channels, UNATTRIBUTED]).take(codes),
             "conversions": shares,
             "revenue": shares * splitter.outcomes[1][rows],
         }

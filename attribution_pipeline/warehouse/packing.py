@@ -1,7 +1,7 @@
 """How a table's rows are laid out in Parquet, so that they take little room.
 
 Times would be two thirds of the journeys. Most logs give whole seconds, and Parquet has no such unit, so a
-file counts its times in ticks: the longest step that loses nothing.
+file counts its times in ticks: the longest step that loses nothing. A touch at its journey's end is null.
 """
 
 from pathlib import Path
@@ -47,14 +47,12 @@ def unpacked(files: str, schema: pa.Schema) -> str:
     if not _has_ticks(schema):
         return files
 
-    def times(name: str) -> str:
-        time = f"to_timestamp({{}} * {_TICK} / 1e6)".format
-        return (
-            f"[{time('it')} FOR it IN {name}]" if pa.types.is_nested(schema.field(name).type) else time(name)
-        )
-
-    replaced = ", ".join(f"{times(name)} AS {name}" for name in _IN_TICKS)
-    return f"(SELECT * EXCLUDE ({_TICK}) REPLACE ({replaced}) FROM {files})"
+    time = f"to_timestamp({{}} * {_TICK} / 1e6)".format
+    times = (
+        f"{time('ended_at')} AS ended_at, {time('continues')} AS continues, "
+        f"[{time('coalesce(it, ended_at)')} FOR it IN touched_at] AS touched_at"
+    )
+    return f"(SELECT * EXCLUDE ({_TICK}) REPLACE ({times}) FROM {files})"
 
 
 def _has_ticks(schema: pa.Schema) -> bool:
@@ -62,13 +60,15 @@ def _has_ticks(schema: pa.Schema) -> bool:
 
 
 def _in_ticks(rows: pa.Table) -> pa.Table:
-    columns = [rows[name].combine_chunks() for name in _IN_TICKS]
-    times = [(it.values if pa.types.is_nested(it.type) else it).view(pa.int64()) for it in columns]
-    every = np.concatenate([it.fill_null(0).to_numpy() for it in times])
+    ended, continues, lists = (rows[name].combine_chunks() for name in _IN_TICKS)
+    ended, continues, touched = (it.view(pa.int64()) for it in (ended, continues, lists.flatten()))
+    every = np.concatenate([it.fill_null(0).to_numpy() for it in (ended, continues, touched)])
     tick = next(it for it in _TICKS if np.array_equal(every // it * it, every))
-    for name, column, time in zip(_IN_TICKS, columns, times, strict=True):
-        ticks = pc.divide(time, tick)
-        if pa.types.is_nested(column.type):
-            ticks = pa.LargeListArray.from_arrays(column.offsets, ticks)
+    offsets = lists.offsets.to_numpy() - lists.offsets[0].as_py()
+    is_end = touched.to_numpy() == np.repeat(ended.to_numpy(), np.diff(offsets))
+    touched = pa.LargeListArray.from_arrays(offsets, pa.array(touched.to_numpy() // tick, mask=is_end))
+    for name, ticks in zip(
+        _IN_TICKS, (pc.divide(ended, tick), pc.divide(continues, tick), touched), strict=True
+    ):
         rows = rows.set_column(rows.column_names.index(name), name, ticks)
     return rows.append_column(_TICK, pa.repeat(tick, len(rows)))

@@ -24,7 +24,7 @@ EVENT_COUNTS = Table(
 @asset(
     JOURNEYS_SCHEMA,
     partitions=JOURNEY_DAYS,
-    code_version=4,
+    code_version=5,
     deps=[Dep(raw_events, LOOKBACK)],
     settings=["channels", "goals", "journeys"],
     also_depends_on=lambda recipes, day: astuple(recipes.traits),
