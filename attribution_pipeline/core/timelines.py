@@ -34,11 +34,11 @@ class Timelines:
     def between(self, since: int, end: int) -> tuple[Ints, Ints]:
         """For each user with entries in `[since, end)`, the first of those and the one after the last."""
         inside = (self.time >= since) & (self.time < end)
-        goes_on = np.append(inside[:-1] & inside[1:] & self._same_user, False)[: len(inside)]
-        return np.flatnonzero(inside & ~np.roll(goes_on, 1)), np.flatnonzero(inside & ~goes_on) + 1
+        goes_on = np.zeros(len(inside) + 1, bool)
+        goes_on[1:-1] = inside[:-1] & inside[1:] & self._same_user
+        return np.flatnonzero(inside > goes_on[:-1]), np.flatnonzero(inside > goes_on[1:]) + 1
 
     # Many windows are fitted to one set of timelines, so these are worked out once.
-
     @cached_property
     def _same_user(self) -> Bools:
         return np.equal(self.user[:-1], self.user[1:])
@@ -49,9 +49,9 @@ class Timelines:
         return np.flatnonzero(self.converts)
 
     @cached_property
-    def untouched(self) -> Ints:
-        """The entries that are no touch."""
-        return np.flatnonzero(self.channel < 0)
+    def touches_before(self) -> Ints:
+        """How many there are before each entry."""
+        return offsets_of(self.channel >= 0).astype(np.int32)
 
     @cached_property
     def summed_times(self) -> Ints:

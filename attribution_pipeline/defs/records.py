@@ -17,6 +17,7 @@ FILES_ARE_READABLE = "files_are_readable"
 _DATA, _CODE = "dagster/data_version", "dagster/code_version"
 _EVENTS_TO_SEARCH = 20
 _MATERIALIZED = dg.DagsterEventType.ASSET_MATERIALIZATION
+_WITH_A_STATUS = (_MATERIALIZED, dg.DagsterEventType.ASSET_MATERIALIZATION_PLANNED)
 
 
 class Records:
@@ -138,9 +139,12 @@ class Records:
     def _statuses(self, asset: Asset) -> dict[str, str]:
         if asset.partitions.is_single:
             return {}
-        statuses = self._instance.get_status_by_partition(
-            self._graph.key(asset), [*self._keys], self._graph.days
-        )
+        # Each day that is named costs time, and only those that some run planned or built have a status.
+        key, storage = self._graph.key(asset), self._instance.event_log_storage
+        known = {
+            it for kind in _WITH_A_STATUS for it in storage.get_latest_storage_id_by_partition(key, kind)
+        }
+        statuses = self._instance.get_status_by_partition(key, [*known & self._keys], self._graph.days)
         return {key: status.name for key, status in (statuses or {}).items() if status}
 
     def _last_run_failed(self, asset: Asset) -> bool:

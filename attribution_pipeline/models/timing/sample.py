@@ -55,13 +55,14 @@ def lottery(*keys: NDArray[Any]) -> Floats:
 
 def draw(timelines: Timelines, first: Ints, stop: Ints, start: int) -> TimingSample:
     """Of the users whose entries are `first:stop`. Keeps the orders from `start` on that follow a touch."""
-
-    def count(entries: Ints) -> Ints:
-        user = np.searchsorted(stop, entries, "right")
-        return np.bincount(user[entries >= np.append(first, len(timelines.user))[user]], minlength=len(first))
-
     events, sold = stop - first, timelines.conversions
-    touches, orders = events - count(timelines.untouched), count(sold[timelines.time[sold] >= start])
+    touches = timelines.touches_before[stop] - timelines.touches_before[first]
+    buyer = np.searchsorted(stop, sold, "right")
+    is_inside = sold >= np.append(first, len(timelines.user))[buyer]
+    orders, ever = (
+        np.bincount(buyer[it], minlength=len(first))
+        for it in (is_inside & (timelines.time[sold] >= start), is_inside)
+    )
     usable = (touches > 0) & (events <= max(_BOT_EVENTS, _BOT_TIMES_MEDIAN * np.median(events)))
     pairs = orders.astype(float) * touches
     usable &= pairs <= MAX_PAIRS
@@ -91,5 +92,5 @@ def draw(timelines: Timelines, first: Ints, stop: Ints, start: int) -> TimingSam
         order_time=time[order],
         order_revenue=timelines.revenue[rows[order]],
         scale=orders[buyers].sum() / max(1, orders[kept].sum()),
-        buyer_share=np.count_nonzero(count(sold)[usable]) / max(1, usable.sum()),
+        buyer_share=np.count_nonzero(ever[usable]) / max(1, usable.sum()),
     )
