@@ -20,7 +20,12 @@ from attribution_pipeline.events.recency import Export
 from attribution_pipeline.settings import Settings
 from attribution_pipeline.settings.sources import Role, SourceEntry
 from attribution_pipeline.sources.finding import SourceData
-from attribution_pipeline.sources.forgetting import FORGOTTEN, has_forgotten_events, remove_events
+from attribution_pipeline.sources.forgetting import (
+    FORGOTTEN,
+    has_forgotten_events,
+    joined_in_events,
+    remove_events,
+)
 from attribution_pipeline.sources.tables import EVENT_COLUMNS, NOT_WON, REFUND, Reading, is_sale
 
 LOG_ROLES: tuple[Role, ...] = ("events", "conversions")
@@ -157,6 +162,7 @@ def _read(
         )
     reading = sources.read_events(db, source, table)
     if settings.forgotten and has_forgotten_events(db, settings.forgotten, table, event_columns(reading)):
+        reading.joined_hashes = joined_in_events(db, settings.forgotten, table, event_columns(reading))
         reading.left_out[FORGOTTEN] = remove_events(db, table, event_columns(reading))
     columns = event_columns(reading) | (
         {} if item.may_convert else {"is_conversion": is_refund(reading.columns)}

@@ -22,6 +22,7 @@ from attribution_pipeline.pipeline.stored import Stored
 from attribution_pipeline.warehouse.erasing import Eraser
 from attribution_pipeline.warehouse.file_cache import FileCache
 from attribution_pipeline.warehouse.input_files import InputRecord
+from attribution_pipeline.warehouse.later_ids import later_ids
 from attribution_pipeline.warehouse.migrations import FORMAT
 from attribution_pipeline.warehouse.mirror import Mirror
 from attribution_pipeline.warehouse.project import Project, Say
@@ -80,14 +81,19 @@ class Pipeline:
     @contextmanager
     def writing(self, say: Say, remake_views: bool = False) -> Iterator[None]:
         with self.project.writing(self.store, say, remake_views):
-            eraser = Eraser(self.project, self.store)
-            if eraser.erase():
+            if self._apply_forgotten():
                 say("Applied the list of forgotten ids to the warehouse.")
-            self.reload()
             try:
                 yield
             finally:
-                eraser.drop_new_copies()
+                Eraser(self.project, self.store).drop_new_copies()
+
+    def _apply_forgotten(self) -> bool:
+        """Takes up the list of forgotten ids as it is now, and returns whether it had to be applied."""
+        eraser = Eraser(self.project, self.store)
+        self.project, is_applied = eraser.project, eraser.erase()
+        self.reload()
+        return is_applied
 
     def reload(self) -> None:
         """See what another process, or another `Pipeline`, has stored since."""
@@ -120,10 +126,15 @@ class Pipeline:
             record = cache.read(engine, present, earlier, afresh)
             if not accept_removals:
                 refuse_removals(engine.db, cache, earlier, record, project.settings.input.timezone)
+            if later := later_ids(engine.db, cache, record, project.settings.forgotten):
+                project.settings.forgotten.with_hashes(later).save(project.folder)
         record.save(project.warehouse)
         cache.forget_all_but(record)
         present.mirror.sweep()
         self.recipes = Recipes(project, self.store, record)
+        if later:
+            self._apply_forgotten()
+            self.read_files(accept_removals)
 
     def step(self, asset: Asset, scope: Scope) -> Step:
         recipes, every = self.recipes, {*asset.partitions.every(self.recipes)}

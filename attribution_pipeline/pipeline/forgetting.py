@@ -15,7 +15,7 @@ from attribution_pipeline.settings.forgotten import Forgotten
 from attribution_pipeline.warehouse.erasing import Eraser
 from attribution_pipeline.warehouse.file_cache import FileCache
 from attribution_pipeline.warehouse.input_files import FileSet
-from attribution_pipeline.warehouse.project import Project, Say
+from attribution_pipeline.warehouse.project import Say
 from attribution_pipeline.warehouse.versions import PresentFiles
 
 
@@ -23,18 +23,18 @@ class Forgetting(NamedTuple):
     joined: int
     """How many further ids were found to be theirs."""
     unknown: int
-    """How many of the listed ids no row has, and the list did not have."""
+    """How many of the given ids are in no row, and had not been forgotten before."""
     removed: Mapping[str, int]
 
 
 def forget(pipeline: Pipeline, ids: Sequence[str], say: Say) -> Forgetting:
-    """The caller holds the lock. The pipeline's settings are out of date afterwards."""
+    """Adds the ids and those joined to them to the list, and erases them. The caller holds the lock."""
     with suppress(InputError):  # A server that is down must not keep anyone from being forgotten.
         pipeline.fetch(say)
     project, found = pipeline.project, _joined(pipeline, ids)
     earlier = Forgotten.load(project.folder)
     earlier.with_keys(found.keys).save(project.folder)
-    eraser = Eraser(Project.open(project.folder), pipeline.store)
+    eraser = Eraser(project, pipeline.store)
     eraser.erase()
     unknown = sum(
         not any(earlier.hash_of(kind + it) in earlier.hashes for kind in ("", "device ", "account "))
@@ -48,7 +48,7 @@ def _joined(pipeline: Pipeline, ids: Sequence[str]) -> JoinedIds:
     project, stored, cache = pipeline.project, pipeline.recipes.inputs, FileCache(pipeline.project)
     with open_engine(project.settings, heavy=False) as engine:
         files = {it.key: it for it in stored.files}
-        with suppress(InputError):  # Nor must a file that cannot be read today.
+        with suppress(InputError):  # An unreadable file must not keep anyone from being forgotten.
             if (present := PresentFiles(project)).state() != stored.state or not cache.holds(stored):
                 files |= {it.key: it for it in cache.read(engine, present, stored, afresh=False).files}
     held = [it for it in files.values() if cache.rows_of(it).exists()]

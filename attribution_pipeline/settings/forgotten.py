@@ -49,7 +49,10 @@ class Forgotten:
 
     def with_keys(self, keys: Iterable[str]) -> Self:
         salted = type(self)(self.salt or secrets.token_hex(16))
-        return type(self)(salted.salt, self.hashes.union(map(salted.hash_of, keys)))
+        return type(self)(salted.salt, self.hashes).with_hashes(map(salted.hash_of, keys))
+
+    def with_hashes(self, hashes: Iterable[str]) -> Self:
+        return type(self)(self.salt, self.hashes.union(hashes))
 
     def save(self, folder: Path) -> None:
         with replacing(folder / FORGOTTEN_FILE) as draft:

@@ -51,6 +51,30 @@ def has_forgotten_events(db: Database, forgotten: Forgotten, rows: str, columns:
     )
 
 
+def joined_in_events(db: Database, forgotten: Forgotten, table: str, columns: Mapping[str, str]) -> list[str]:
+    """After `has_forgotten_events`: the hashes of the devices and addresses on forgotten users' rows."""
+    keys = {it: key_of(columns.get(it, "NULL::VARCHAR"), literal(kind)) for it, kind in ID_KINDS.items()}
+    found = db.execute(
+        f"SELECT DISTINCT unnest([{keys['device_id']}, {keys['email']}]) FROM {table} "
+        f"WHERE {is_forgotten(keys['user_id'])} OR {is_forgotten(keys['email'])}"
+    )
+    return _unlisted_hashes(forgotten, found.fetchall())
+
+
+def joined_in_map(db: Database, forgotten: Forgotten) -> list[str]:
+    """After `without_forgotten_links`: the same for the rows of a map of identities."""
+    key = key_of("id", "kind")
+    found = db.execute(
+        f"SELECT DISTINCT {key} FROM mapped WHERE kind IN ('device', 'email') "
+        f"AND row IN (SELECT row FROM mapped WHERE kind IN ('user', 'email') AND {is_forgotten(key)})"
+    )
+    return _unlisted_hashes(forgotten, found.fetchall())
+
+
+def _unlisted_hashes(forgotten: Forgotten, keys: list[tuple[str | None]]) -> list[str]:
+    return sorted({forgotten.hash_of(key) for (key,) in keys if key} - forgotten.hashes)
+
+
 def remove_events(db: Database, table: str, columns: Mapping[str, str]) -> tuple[int, float]:
     """After `has_forgotten_events`. Returns the rows that went and their revenue.
 

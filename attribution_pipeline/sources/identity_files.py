@@ -7,7 +7,7 @@ import pyarrow as pa
 from attribution_pipeline.core.sql import Database, literal
 from attribution_pipeline.sources import typed_rows
 from attribution_pipeline.sources.column_names import plain
-from attribution_pipeline.sources.forgetting import without_forgotten_links
+from attribution_pipeline.sources.forgetting import joined_in_map, without_forgotten_links
 from attribution_pipeline.sources.formats.sheet import Column
 from attribution_pipeline.sources.ids import persons_id
 from attribution_pipeline.sources.opening import Source
@@ -43,6 +43,7 @@ def read_identities(db: Database, source: Source) -> tuple[pa.Table, Reading]:
     db.execute(f"DROP TABLE {loader.table}")
     if forgotten := source.settings.forgotten:
         ids = without_forgotten_links(db, forgotten, ids)
+        loader.reading.joined_hashes = joined_in_map(db, forgotten)
     loader.reading.roles = {
         role: ", ".join(it.name for it in roles if roles[it] == role) for role in roles.values()
     }

@@ -77,6 +77,8 @@ class Reading:
     revenue_read: float = 0.0
     left_out: dict[str, tuple[int, float]] = field(default_factory=dict)
     """Rows and revenue that never reached the table, by reason."""
+    joined_hashes: list[str] = field(default_factory=list)
+    """The salted hashes of the other devices and email addresses on forgotten people's rows."""
     quarantined: list[dict[str, str | int]] = field(default_factory=list)
     """Unreadable rows, each with its line, column, value and problem."""
     columns: list[str] = field(default_factory=list)

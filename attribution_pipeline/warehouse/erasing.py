@@ -1,7 +1,7 @@
 """Takes forgotten ids out of everything under `warehouse/`.
 
-The list is written first and the mark that it was applied last. Each step between can be run again, so
-whichever command next writes to the project finishes what a killed one began.
+The list of ids is written first, and `forgotten.json`, which says that it was applied, is written last. Each
+step in between can be repeated, so the next command that writes to the project finishes a killed one's work.
 """
 
 from collections import Counter
@@ -27,27 +27,27 @@ from attribution_pipeline.warehouse.store import Store, recipe_of
 
 
 class Eraser:
-    """The caller holds the project's lock."""
+    """Applies a project's list of forgotten ids. The caller must hold the project's lock."""
 
     def __init__(self, project: Project, store: Store) -> None:
-        self._project, self._store, self._forgotten = project, store, project.settings.forgotten
+        self._store, self._forgotten = store, Forgotten.load(project.folder)
+        self.project = replace(project, settings=project.settings.forgetting(self._forgotten))
+        """The project with its list as it is now, which another run may have added to."""
         self._mark = project.warehouse / "forgotten.json"
         self.removed = Counter[str]()
-        """How much went, by what it was."""
+        """How many rows, ids or files were removed, by a description of them."""
 
     def erase(self) -> bool:
         """Applies the list of forgotten ids, and returns False if it was already applied."""
         applied = read_json(self._mark)
-        if Forgotten.load(self._project.folder) != self._forgotten:
-            raise InputError("`attribution forget` ran while this command was waiting. Run this one again.")
         if applied and not self._forgotten:
             raise InputError(
-                f"{self._project.folder / FORGOTTEN_FILE} is missing, so forgotten people would be read "
+                f"{self.project.folder / FORGOTTEN_FILE} is missing, so forgotten people would be read "
                 f"again. Restore it. If they should come back, delete {self._mark} and use --rebuild."
             )
         if not self._forgotten or (applied and applied["list"] == self._forgotten.key):
             return False
-        with open_engine(self._project.settings, heavy=False) as engine:
+        with open_engine(self.project.settings, heavy=False) as engine:
             self._erase_record()
             self._erase_cache(engine.db)
             for name, table in self._store.tables.items():
@@ -59,29 +59,29 @@ class Eraser:
         return True
 
     def drop_new_copies(self) -> None:
-        """Files that came after the list can hold its ids too. Only their typed rows may stay."""
+        """Deletes the raw copies of newer files that hold a forgotten id. Their typed rows stay."""
         if (applied := read_json(self._mark)) and applied["list"] == self._forgotten.key:
             self._drop_copies({*applied["searched"]})
 
     def _erase_record(self) -> None:
-        """Its figures stay those of the stored tables, until the files are next settled."""
-        record = InputRecord.load(self._project.warehouse)
+        """Blanks the quarantined values in the record of the input, and marks the record as out of date."""
+        record = InputRecord.load(self.project.warehouse)
         for file in record.files:
             _withhold(file.reading.quarantined)
-        replace(record, state="").save(self._project.warehouse)
+        replace(record, state="").save(self.project.warehouse)
         # Format 1 kept these beside two of the tables.
         for name in ("sources.json", "quarantine.json"):
             for table in self._store.tables:
                 (self._store.folder(table) / name).unlink(missing_ok=True)
 
     def _erase_cache(self, db: Database) -> None:
-        for path in sorted(self._project.warehouse.glob("files/*")):
+        for path in sorted(self.project.warehouse.glob("files/*")):
             if path.suffix == ".json":
                 if quarantined := (saved := read_json(path))["reading"]["quarantined"]:
                     _withhold(quarantined)
                     write_json(path, saved)
             elif path.suffix != ".parquet":
-                path.unlink()  # What was settled of orders and ids is settled again.
+                path.unlink()  # Derived from the files, and derived again at the next read.
             elif pq.read_schema(path).names == IDENTITIES_SCHEMA.names:
                 self._erase_map(db, path)
             else:
@@ -107,9 +107,9 @@ class Eraser:
             self.removed["ids in maps of identities"] += len(ids) - len(rest)
 
     def _erase_table(self, db: Database, name: str, columns: list[str]) -> None:
-        """The days that change become stale. Until they are built again they lack any row with such an id."""
+        """Deletes the rows with a forgotten id, and marks their days as stale so that they are rebuilt."""
         store = self._store
-        # Journeys go by a user's, a device's or an account's id, and those of accounts mark a person's.
+        # Where journeys belong to accounts, a person with no account is stored as person:ID.
         cells = [f"regexp_replace({it}, '^person:', '')" for it in columns]
         whole = store.relation(name, store.partitions(name))
         ids = f"SELECT DISTINCT unnest([{', '.join(cells)}]) AS id FROM {whole}"
@@ -136,7 +136,7 @@ class Eraser:
                     self.removed[f"rows of {name}"] += gone
 
     def _drop_copies(self, searched: set[str]) -> None:
-        search = drop_copies_with_ids(self._project, searched)
+        search = drop_copies_with_ids(self.project, searched)
         self.removed["copies of files, whose other rows stay"] += len(search.dropped)
         mark = {"list": self._forgotten.key, "searched": sorted(search.clean)}
         if mark != read_json(self._mark):
@@ -144,6 +144,6 @@ class Eraser:
 
 
 def _withhold(quarantined: list[dict[str, Any]]) -> None:
-    """A row that could not be read cannot be searched either."""
+    """Blanks every quarantined value, since a row that could not be read cannot be searched for ids."""
     for row in quarantined:
         row["value"] = forgetting.WITHHELD

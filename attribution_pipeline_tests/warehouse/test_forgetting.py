@@ -149,6 +149,26 @@ def test_nothing_of_a_person_stays_and_their_later_rows_are_left_out(built, tmp_
         read(folder)
 
 
+def test_ids_that_a_person_first_uses_later_are_forgotten_unless_they_are_shared(built, tmp_path):
+    folder = shutil.copytree(built, tmp_path / "shop")
+    forget_in(folder, "ada-user")
+    anonymous = "".join(f",{it},,2026-03-24 11:00,Radio,,,\n" for it in ("new-phone", "new-tv", "kiosk"))
+    (folder / "events/a.csv").write_text(
+        f"{HEADER}{anonymous},,ada@new.example,2026-03-24 11:30,Radio,9,o5,\n"
+    )
+    build(folder)
+    logins = ["ada-user,new-phone,ada@new.example", "ada-user,kiosk,", "dee,kiosk,"]
+    (folder / "events/b.csv").write_text(
+        HEADER + "".join(f"{it},2026-03-24 12:00,Social,,,\n" for it in logins)
+    )
+    (folder / "map.csv").write_text(f"{MAP}ada-user,new-tv,\n")
+    build(folder)
+    assert left_of(folder, *ADA, "new-phone", "new-tv", "ada@new") == []
+    assert query(folder, "FROM raw_events WHERE device_id = 'kiosk'").channel.tolist() == ["Radio", "Social"]
+    assert credit(folder) == WITHOUT_ADA | {"Radio": [0, 0]}
+    assert forgotten_rows(folder) == [8 + 5, 214 + 9]
+
+
 @pytest.mark.parametrize("point", ["files/*.parquet", "tables/journeys"])
 def test_a_kill_is_made_up_by_running_it_again_even_while_a_file_is_bad(built, tmp_path, point):
     folder = shutil.copytree(built, tmp_path / "shop")
