@@ -28,8 +28,8 @@ METRICS = {
     "roas": "ROAS",
     "removal_effect": "Removal effect",
     "revenue_removal_effect": "Revenue removal effect",
-    "conversions_vs_last_touch": "Conversions less last touch's",
-    "revenue_vs_last_touch": "Revenue less last touch's",
+    "conversions_vs_last_touch": "Conversions minus last touch's",
+    "revenue_vs_last_touch": "Revenue minus last touch's",
 }
 
 
@@ -45,6 +45,7 @@ WORLDS = {
     "Lognormal 1": World(),
     "Heavy users": World(heavy_users=0.1),
     "Order 3": World(order=3),
+    "Lognormal 1.5": World(lambda rng, count: rng.lognormal(3, 1.5, count)),
     "Lognormal 2": World(lambda rng, count: rng.lognormal(3, 2, count)),
     "Pareto 1.5": World(lambda rng, count: 30 * (1 + rng.pareto(1.5, count))),
 }
@@ -98,6 +99,8 @@ def coverage(world: World, logs: int) -> pd.Series:
         f"Worst model, figure and channel with {ENOUGH_ORDERS} orders": by_channel.min(axis=None),
         "Effects of `markov_state_mean`": state_mean.mean().mean(),
     }
+    widths = (runs.revenue_high - runs.revenue_low) / truth_of_run.revenue.to_numpy()
+    others["Median width of a revenue interval, as % of the truth"] = widths.median()
     return 100 * pd.concat([held.mean(), pd.Series(others)])
 
 

@@ -16,7 +16,13 @@ from attribution_pipeline.core.names import BASELINE, UNATTRIBUTED
 from attribution_pipeline.decisions.tables import numbers
 from attribution_pipeline.events.outcomes import NETTED_REFUND, TAKEN_OFF
 from attribution_pipeline.models import time_to_event
-from attribution_pipeline.models.estimate import Estimate, interval, positive_interval
+from attribution_pipeline.models.estimate import (
+    Estimate,
+    interval,
+    positive_interval,
+    tail_index,
+    unseen_orders,
+)
 from attribution_pipeline.models.removal_shares import REMOVALS
 from attribution_pipeline.models.rules import CHAIN_RULES
 from attribution_pipeline.settings.sections import INCREMENTAL, TIME_TO_EVENT
@@ -93,6 +99,8 @@ class _Builder:
         self._verdicts = verdicts(analysis)
         compares = analysis.settings.model.intervals or "last_touch" in analysis.models
         self._last_touch = analysis.estimate("last_touch") if compares else None
+        orders = analysis.evidence.conversions
+        self._tail = 0.0 if orders is None else tail_index(orders["revenue"].to_numpy())
 
     def rows(self, model: str) -> dict[str, Any]:
         analysis = self._analysis
@@ -110,18 +118,19 @@ class _Builder:
         touched = widened(self._touched, 0, np.nan if model == TIME_TO_EVENT else rest.credit)
         rows = self._credit(model, keys, credit, touched) | {"caution": _padded(self._cautions, size)}
         if estimate.credit_replicates is not None and rest.credit_replicates is not None:
-            low, high = _credit_interval(model, estimate.credit, estimate.credit_replicates)
-            rest_low, rest_high = _credit_interval(model, rest.credit, rest.credit_replicates)
+            low, high = _credit_interval(model, estimate.credit, estimate.credit_replicates, self._tail)
+            rest_low, rest_high = _credit_interval(model, rest.credit, rest.credit_replicates, self._tail)
             rows |= _interval(_AMOUNTS, widened(low, 0, rest_low), widened(high, 0, rest_high))
         if estimate.effects is not None:
             rows |= _named(_EFFECTS, widened(estimate.effects, 0))
             if estimate.effect_replicates is not None:
                 low, high = positive_interval(estimate.effects, estimate.effect_replicates, is_total=False)
-                rows |= _interval(_EFFECTS, widened(low, 0), widened(np.minimum(high, 1), 0))
+                fall, rise = unseen_orders(estimate.effect_replicates, self._tail)
+                low, high = np.maximum(low - fall, 0), np.minimum(high + rise, 1)
+                rows |= _interval(_EFFECTS, widened(low, 0), widened(high, 0))
         if self._last_touch and model != "last_touch":
-            rows |= {
-                name: widened(it[None], 0)[0] for name, it in _change(estimate, self._last_touch).items()
-            }
+            changes = _change(estimate, self._last_touch, self._tail)
+            rows |= {name: widened(it[None], 0)[0] for name, it in changes.items()}
         if model in REMOVALS or model in CHAIN_RULES:
             rows["order"] = [analysis.order] * size
         if model == TIME_TO_EVENT:
@@ -193,19 +202,20 @@ class _Builder:
         return costs if spend.is_shared else costs | {"spend": spent} | roas
 
 
-def _credit_interval(model: str, credit: Floats, replicates: Floats) -> tuple[Floats, Floats]:
+def _credit_interval(model: str, credit: Floats, replicates: Floats, tail: float) -> tuple[Floats, Floats]:
     low, high = positive_interval(credit, replicates)
     if model == TIME_TO_EVENT:  # Its truth can be zero, which the log scale never reaches.
         low = np.maximum(interval(credit, replicates)[0], 0)
-    return low, high
+    return low, high + unseen_orders(replicates, tail)[1]
 
 
-def _change(estimate: Estimate, last_touch: Estimate) -> dict[str, Floats]:
+def _change(estimate: Estimate, last_touch: Estimate, tail: float) -> dict[str, Floats]:
     change = estimate.credit - last_touch.credit
     ours, theirs = estimate.credit_replicates, last_touch.credit_replicates
     if ours is None or theirs is None:
         return _named(_CHANGES, change)
-    return _named(_CHANGES, change) | _interval(_CHANGES, *interval(change, ours - theirs))
+    (low, high), (fall, rise) = interval(change, ours - theirs), unseen_orders(ours - theirs, tail)
+    return _named(_CHANGES, change) | _interval(_CHANGES, low - fall, high + rise)
 
 
 def _named(names: tuple[str, str], values: Floats, suffix: str = "") -> dict[str, Floats]:

@@ -34,7 +34,7 @@ def test_the_margin_is_that_of_refitting_without_each_group_of_users(model):
         low, value, high = (row[f"{name}_vs_last_touch{side}"] for side in ("_low", "", "_high"))
         # A group that adds much leaves a low replicate behind.
         short, long = (value - low, high - value) if skew < 0 else (high - value, value - low)
-        assert short == pytest.approx(margin, 1e-4)
+        assert short == pytest.approx(margin, 1e-4) if name == "conversions" else short > margin
         assert long > short
 
 
@@ -64,11 +64,35 @@ def test_rare_campaigns_and_those_that_users_return_to_get_the_intervals_of_solv
     assert found[0] == pytest.approx(found[1], rel=0.06, nan_ok=True)
 
 
+@pytest.mark.parametrize(
+    ("values", "mean", "widest"),
+    [
+        (lambda rng, size: rng.lognormal(0, 0.6, size), np.exp(0.18), 0.4),
+        (lambda rng, size: rng.lognormal(0, 2, size), np.exp(2), 3),
+        (lambda rng, size: 1 + rng.pareto(1.5, size), 3, 1.2),
+    ],
+)
+def test_revenue_intervals_hold_the_truth_under_light_and_heavy_tails(values, mean, widest):
+    """600 channels are alike, and each expects 160 orders."""
+    rng = np.random.default_rng(0)
+    channel = np.repeat(np.arange(600), rng.poisson(160, 600))
+    events = {
+        "user_id": np.arange(len(channel)),
+        "time": pd.Timestamp("2026-01-01 10:00"),
+        "channel": channel,
+    }
+    credit = attribute(pd.DataFrame(events | {"revenue": values(rng, len(channel))}), models="linear").credit
+    low, high = credit.revenue_low / (160 * mean), credit.revenue_high / (160 * mean)
+    assert 0.92 < ((low < 1) & (high > 1)).mean() < 0.98
+    assert (high - low).median() < widest
+
+
 def test_repeating_each_users_orders_adds_no_certainty():
     rows = [replace(row, order_id=None) for row in random_rows(0, 400, users=120) if row.user]
     again = [replace(row, time=row.time.replace(year=2027)) for row in rows]
     once, twice = (attribute(table_of(it), models="markov").credit for it in (rows, rows + again))
-    assert widths(twice)[:2] == pytest.approx(2 * widths(once)[:2])
+    assert widths(twice)[0] == pytest.approx(2 * widths(once)[0])
+    assert widths(twice)[1] == pytest.approx(2 * widths(once)[1], rel=0.1)
 
 
 def test_timing_can_say_that_a_channel_may_do_nothing():
