@@ -69,7 +69,8 @@ class Request:
             )
         except InputError as error:
             raise InputError(f"Cannot compare with {days}. {error}", error.quoted) from None
-        return Earlier(earlier.credit, earlier.segment_credit)
+        coverages = {goal: it.evidence.coverage for goal, it in earlier.analyses.items()}
+        return Earlier(earlier.credit, earlier.segment_credit, coverages)
 
     def _of_its_window(self, keep_journeys: bool, downloads: Downloads) -> Results:
         first, last = _day(self.first), _day(self.last)

@@ -1,15 +1,16 @@
 """How each channel's credit moved since an earlier window, whether by chance, and what the move came from.
 
-Everything follows from the two windows' credit tables, so stored windows compare as fresh ones do.
+The figures come from the two windows' credit tables, so stored windows compare just as fresh ones do.
 
-A change's interval joins those of its two sides in squares (Newcombe 1998). Among many channels some look
-moved by chance, so a change counts only if it passes Benjamini and Hochberg's rule at 5%.
+The margin of a change is the root of the summed squares of the two windows' margins (Newcombe 1998). Among
+many channels some move by chance, so a change counts only if it passes the Benjamini-Hochberg rule at 5%.
 
 Conversions are spend times conversions per unit of spend, and revenue is conversions times order value.
 Each factor's change is valued at the mean of the other factor's two values, so the parts add up exactly.
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
 from math import erfc
@@ -20,6 +21,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from attribution_pipeline.analysis.credit import headline_of
+from attribution_pipeline.analysis.evidence import Coverage
+from attribution_pipeline.analysis.phrases import counted
 from attribution_pipeline.core.arrays import Bools, Floats, ratio
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.names import BASELINE, UNATTRIBUTED
@@ -33,7 +36,7 @@ _RANGE = re.compile(r"(\d{4}-\d\d-\d\d)\s*(?:\.\.|to|[:,/ ])\s*(\d{4}-\d\d-\d\d)
 _MEASURES = ("conversions", "revenue")
 _FALSE_DISCOVERIES = 0.05
 _UNSEEN = 3.69
-"""The top of the 95% interval of a count of zero. No credit is known more closely than that."""
+"""The upper end of the 95% Poisson interval of a count of zero, and so the least margin above any credit."""
 
 
 @dataclass(frozen=True)
@@ -41,36 +44,31 @@ class Comparison:
     earlier: Window
     scaled_from: int | None
     """The earlier window's days of data, where its figures were scaled to stand for this window's."""
-    caveats: list[str]
+    cautions: list[str]
+    """Differences between the windows' data that can look like a change in a channel."""
     table: pa.Table
     """A row for each channel of either window."""
 
     @classmethod
-    def of(cls, now: pa.Table, before: pa.Table) -> Self | None:
-        """By the headline model, from one goal's credit in each window. None if either has no data."""
+    def of(
+        cls, now: pa.Table, before: pa.Table, ours: Coverage | None, theirs: Coverage | None
+    ) -> Self | None:
+        """Compares the headline model, from one goal's credit and coverage in each window.
+
+        Returns None if either window has no data.
+        """
         model = pc.field("model") == headline_of(pc.unique(now["model"]).to_pylist())
         now, before = now.filter(model), before.filter(model)
-        if not (len(now) and len(before)):
+        if not (len(now) and len(before) and ours and theirs):
             return None
-        ours, theirs = (it.slice(0, 1).to_pylist()[0] for it in (now, before))
-        days = [len(_window(row)) - row["days_before_data"] for row in (ours, theirs)]
-        if not all(days):
+        days, earlier_days = (len(it.window) - it.days_before_data for it in (ours, theirs))
+        if not (days and earlier_days):
             return None
-        table = _changes(now, before, days[0] / days[1])
-        return cls(
-            _window(theirs), days[1] if days[0] != days[1] else None, _caveats(ours, theirs, days), table
-        )
-
-    @property
-    def distortion(self) -> str | None:
-        """A warning if unattributed conversions moved, as a change in tracking shifts all credit."""
-        moves = self.table.filter(pc.field("channel_key") == UNATTRIBUTED)["conversions_movement"].to_pylist()
-        if not {*moves} & {ROSE, FELL}:
-            return None
-        return (
-            f"Conversions with no tracked touch {moves[0]} beyond chance, which moves all credit. "
-            "Check whether tracking changed, or the data starts with the earlier window."
-        )
+        table = _changes(now, before, days / earlier_days)
+        cautions = [*_on_coverage(ours, theirs), *_on_the_order(now, before), *_on_tracking(table)]
+        caution = pa.repeat(pa.scalar(" ".join(cautions) or None, pa.string()), len(table))
+        scaled_from = earlier_days if earlier_days != days else None
+        return cls(theirs.window, scaled_from, cautions, table.append_column("caution", caution))
 
 
 def days_to_compare(asked: str, window: Window) -> Window:
@@ -93,22 +91,31 @@ def days_to_compare(asked: str, window: Window) -> Window:
     return Window(first, last)
 
 
-def _window(row: dict[str, Any]) -> Window:
-    return Window(row["window_start"], row["window_end"])
+def _on_coverage(ours: Coverage, theirs: Coverage) -> Iterator[str]:
+    if ours.lookback_before_data != theirs.lookback_before_data:
+        cut = max(ours, theirs, key=lambda it: it.lookback_before_data)
+        yield (
+            f"The data starts less than a lookback before {cut.window.first}, so paths from then lack their "
+            "early touches, and channels that start journeys get too little credit there. "
+            f"Add {counted(cut.lookback_before_data, 'day')} of earlier events."
+        )
+    for name, coverage in (("The earlier", theirs), ("This", ours)):
+        if count := len(coverage.days_without_events):
+            yield f"{name} window has no events on {count:,} of its days, which lowers its figures."
 
 
-def _caveats(ours: dict[str, Any], theirs: dict[str, Any], days: list[int]) -> list[str]:
-    caveats = []
-    if days[0] != days[1]:
-        caveats.append(f"The earlier figures are scaled from {days[1]:,} days of data to {days[0]:,}.")
-    if theirs["days_before_data"]:
-        caveats.append("The data starts in the earlier window, so its first paths lack their early touches.")
-    for name, row in (("The earlier", theirs), ("This", ours)):
-        if count := row["days_without_events"]:
-            caveats.append(f"{name} window has no events on {count:,} of its days, which lowers its figures.")
-    if theirs["order"] != ours["order"]:
-        caveats.append(f"The earlier window has order {theirs['order']}, which explains some of the change.")
-    return caveats
+def _on_the_order(now: pa.Table, before: pa.Table) -> Iterator[str]:
+    if (order := before["order"][0].as_py()) != now["order"][0].as_py():
+        yield f"The earlier window's chain has order {order}, which explains some of the change."
+
+
+def _on_tracking(changes: pa.Table) -> Iterator[str]:
+    for move in changes.filter(pc.field("channel_key") == UNATTRIBUTED)["conversions_movement"].to_pylist():
+        if move in (ROSE, FELL):
+            yield (
+                f"Conversions with no tracked touch {move} beyond chance, which shifts every channel's "
+                "credit. Check whether tracking changed."
+            )
 
 
 class _Side:
@@ -123,14 +130,13 @@ class _Side:
         return np.nan_to_num(floats(self._rows, column)) * self._scale
 
     def spend(self) -> Floats:
-        """NaN where it is not known."""
-        is_known = self._rows["no_roas_reason"].is_null().to_numpy() & bool(
-            pc.sum(self._credit["spend"]).as_py()
-        )
+        """Each channel's spend, or NaN where it is not known."""
+        has_spend = bool(pc.sum(self._credit["spend"]).as_py())
+        is_known = self._rows["no_roas_reason"].is_null().to_numpy() & has_spend
         return np.where(is_known, self.figures("spend"), np.nan)
 
     def lacks(self, other: Self) -> Bools:
-        """Whether the channel ran only in the other window. Its earlier touches can still earn it credit."""
+        """Whether each channel has touches or spend only in the other window."""
         return np.asarray(
             self._rows["model"].is_null().to_numpy() | ((self.spend() == 0) & (other.spend() > 0))
         )
@@ -179,7 +185,7 @@ def _changes(now: pa.Table, before: pa.Table, scale: float) -> pa.Table:
 
 
 def _mean_ratio(amounts: Floats, units: Floats) -> Floats:
-    """Over the two windows, or the one that has any units."""
+    """The mean of the two windows' amounts per unit, leaving out a window that has no units."""
     return ratio(ratio(amounts, np.nan_to_num(units)).sum(axis=0), (units > 0).sum(axis=0).astype(float))
 
 

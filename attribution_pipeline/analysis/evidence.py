@@ -43,6 +43,8 @@ class Coverage:
     """The window's first and last days that lack orders, if chance cannot explain that."""
     days_of_history: int | None
     """From the first conversion to the window's start, if new customers are told from returning ones."""
+    lookback_before_data: int
+    """How many days before the first event the paths of the window's first day could have begun."""
 
     @classmethod
     def of(cls, window: Window, days: DataDays, traits: Traits, settings: Settings) -> Self:
@@ -57,9 +59,8 @@ class Coverage:
             len(Window(min(days.sales, default=first), window.first - timedelta(1))), ENOUGH_HISTORY
         )
         history = earlier if traits.tells_new_customers(settings) else None
-        return cls(
-            window, before, empty, provisional, length, _without_orders(window, days, covered), history
-        )
+        unsold, cut = _without_orders(window, days, covered), lookback - (window.first - first).days
+        return cls(window, before, empty, provisional, length, unsold, history, max(cut, 0))
 
 
 def _without_orders(window: Window, days: DataDays, touched: set[date]) -> list[date]:

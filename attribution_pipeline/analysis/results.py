@@ -1,6 +1,6 @@
 """One window's analyses, side by side for its goals. Goals are never summed."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from operator import attrgetter
 from typing import NamedTuple, Self
@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from attribution_pipeline.analysis.comparison import Comparison
+from attribution_pipeline.analysis.evidence import Coverage
 from attribution_pipeline.analysis.segments import history_note, segment_notes
 from attribution_pipeline.analysis.stages import Analysis
 from attribution_pipeline.core.caching import cached_property
@@ -25,6 +26,7 @@ class Earlier(NamedTuple):
 
     credit: pa.Table
     segment_credit: pa.Table
+    coverages: Mapping[GoalName, Coverage | None]
 
 
 class Results:
@@ -82,7 +84,8 @@ class Results:
                     it for it in pc.unique(rows[column]).to_pylist() if channel_key(it) == channel_key(name)
                 ]
                 rows = rows.filter(pc.is_in(rows[column], pa.array(alike, pa.string())))
-        return Comparison.of(analysis.credit, of_goal(rows, analysis.goal))
+        coverages = analysis.evidence.coverage, earlier.coverages[analysis.goal]
+        return Comparison.of(analysis.credit, of_goal(rows, analysis.goal), *coverages)
 
     @cached_property
     def comparison(self) -> pa.Table | None:

@@ -100,8 +100,11 @@ def stored_results(stored: Stored, last: date) -> Results:
 def window_before(recipes: Recipes, report: Asset, last: date) -> Earlier | None:
     """The latest stored window that ends before this one starts."""
     ends = [day for day in recipes.fresh(report) if day < recipes.window(last).first]
-    tables = (recipes.store.read(name, [max(ends)]) for name in (report.name, "segment_credit"))
-    return Earlier(*tables) if ends else None
+    if not ends:
+        return None
+    credit, segment_credit = (recipes.store.read(it, [max(ends)]) for it in (report.name, "segment_credit"))
+    coverages = {it: recipes.coverage(recipes.window(max(ends)), it) for it in recipes.settings.goal_names}
+    return Earlier(credit, segment_credit, coverages)
 
 
 def analysis_of_days(stored: Stored, window: Window, with_timing: bool) -> Analysis:

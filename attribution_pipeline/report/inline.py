@@ -8,20 +8,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from attribution_pipeline.analysis.comparison import Comparison
+from attribution_pipeline.analysis.evidence import Coverage
+from attribution_pipeline.analysis.results import Earlier
 from attribution_pipeline.core.goal_column import of_goal
 from attribution_pipeline.core.text import printable
-from attribution_pipeline.report.grid import flagged, footnotes, grid
+from attribution_pipeline.report.grid import footnotes, grid
 from attribution_pipeline.report.rendering import render
 from attribution_pipeline.report.top_channels import TopChannels
 from attribution_pipeline.report.view.answer import Answer, answer_of, what_happened, worded_plan
-from attribution_pipeline.report.view.blocks import Bars
 from attribution_pipeline.report.view.channels import brief_table, credit_bars
 from attribution_pipeline.report.view.labels import Labels
 from attribution_pipeline.report.view.plan import incremental_bars
+from attribution_pipeline.settings.goals import GoalName
 
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 _INSIDE_ADDRESSES = re.compile(r"(?=://|@)|(?<=www)(?=\.)", re.IGNORECASE)
-_BAR_LENGTH = 16
 _NO_ROOM = ("Revenue", "Spend", "CPA")  # No more fit at 1280 px. The page has the rest.
 _PLOTTED_CHANNELS = 12
 URL = re.compile(r"\w+://\S+|\S*/\S*\?\S+")
@@ -37,11 +38,14 @@ class Link(str):
 
 
 def answer_summary(
-    credit: pa.Table, earlier: pa.Table | None, plan: pa.Table, goal: str | None
+    credit: pa.Table, coverage: Coverage, earlier: Earlier | None, plan: pa.Table, goal: GoalName
 ) -> dict[str, Markdown]:
     """The top of the page, from the tables of the goal that the plan seeks."""
     top = TopChannels(without_urls(credit))
-    comparison = Comparison.of(top.credit, without_urls(earlier)) if earlier else None
+    comparison = None
+    if earlier:
+        before = without_urls(of_goal(earlier.credit, goal))
+        comparison = Comparison.of(top.credit, before, coverage, earlier.coverages[goal])
     answer = answer_of(what_happened(top, comparison, "conversions"), top, without_urls(plan), "conversions")
     return _paragraphs(answer) | ({"goal": Markdown(escape_markdown(goal))} if goal else {})
 
@@ -66,11 +70,16 @@ def credit_summary(credit: pa.Table) -> dict[str, Markdown | float]:
 
 
 def credit_charts(credit: pa.Table) -> dict[str, Markdown]:
-    """Of one goal: what its paid channels add, or without spend, its credit."""
+    """A chart of what one goal's paid channels add, or of its credit if there is no spend."""
     top = TopChannels(without_urls(credit))
     labels = Labels(top.names, ())
     bars = incremental_bars(top, labels, "conversions") or credit_bars(top, labels, "conversions")
-    return {"bars": _bars_in_text(bars), "chart": _bars_in_an_image(bars)} if bars.bars else {}
+    if not bars.bars:
+        return {}
+    svg = render("bars.svg", block=bars).translate(_NOT_IN_XML)
+    return {
+        "chart": Markdown(f"![{bars.title}](data:image/svg+xml;base64,{b64encode(svg.encode()).decode()})")
+    }
 
 
 def without_urls(rows: pa.Table, columns: Collection[str] = ("channel",)) -> pa.Table:
@@ -102,19 +111,3 @@ def table_markdown(credit: TopChannels) -> str:
 
 def _paragraphs(answer: Answer) -> dict[str, Markdown]:
     return {heading.lower(): Markdown(escape_markdown(" ".join(part))) for heading, part in answer.parts}
-
-
-def _bars_in_an_image(bars: Bars) -> Markdown:
-    svg = render("bars.svg", block=bars).translate(_NOT_IN_XML)
-    return Markdown(f"![{bars.title}](data:image/svg+xml;base64,{b64encode(svg.encode()).decode()})")
-
-
-def _bars_in_text(bars: Bars) -> Markdown:
-    """Dagster folds away Markdown of over 1,000 characters, as any image is."""
-    most = max(bar.value for bar in bars.bars) or 1
-    lines = [
-        f"| {escape_markdown(bar.name.text)} | {'█' * round(_BAR_LENGTH * bar.value / most)} "
-        f"{flagged(bar.cell)}{f' ({bar.cell.small})' * bool(bar.cell.small)} |"
-        for bar in bars.bars
-    ]
-    return Markdown("\n".join([f"| | {bars.title} |", "| --: | :-- |", *lines]))

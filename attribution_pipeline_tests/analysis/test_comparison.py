@@ -71,6 +71,24 @@ def test_a_shorter_window_is_scaled_and_no_intervals_give_no_verdict():
     assert row[["conversions_movement", "conversions_change_low"]].isna().all()
 
 
+@pytest.mark.parametrize(("first", "lacking"), [(1, "2 days"), (2, "1 day"), (3, None)])
+def test_paths_that_the_start_of_the_data_cuts_short_are_not_passed_off_as_a_change(first, lacking):
+    """Each day, 100 people see an ad, and buy by email two days later. Nothing ever changes."""
+    rows = [
+        (f"{day}-{n}", f"2026-01-0{day + wait} 10:00", channel, value)
+        for day in range(-1, 6)
+        for wait, channel, value in ((0, "Ads", 0), (2, "Email", 5))
+        for n in range(100 * (day + wait > 0))
+    ]
+    events = pd.DataFrame(rows, columns=["user_id", "timestamp", "channel", "revenue"])
+    options = {"start": "2026-01-05", "end": "2026-01-05", "settings": {"journeys.lookback_days": 2}}
+    result = attribute(events, models="first_touch", compare=(f"2026-01-0{first}",) * 2, **options)
+    ads = result.comparison.set_index("channel").loc["Ads"]
+    assert ads.conversions_change == (100 if lacking else 0)
+    assert f"Add {lacking} of earlier events" in ads.caution if lacking else pd.isna(ads.caution)
+    assert ("The data starts less than a lookback" in repr(result)) == bool(lacking)
+
+
 @pytest.mark.parametrize(
     ("options", "remedy"),
     [

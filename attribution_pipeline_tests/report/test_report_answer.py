@@ -30,6 +30,14 @@ def test_the_page_the_terminal_a_notebook_and_dagster_say_the_same(project, proj
     for heading in [*metadata][:3]:
         assert all(words(metadata[heading]) in text for text in texts)
     assert "Radio stopped" in metadata["what happened"]
+    assert "starts less than a lookback before 2026-01-01" in words(metadata["what happened"])
+    assert [*metadata][3:] == ["page", "credit", "chart", "file"]
+
+
+def test_without_spend_the_answer_counts_the_conversions_that_each_channel_touched(of_paths):
+    results = of_paths([("A > B > A", 5, 50, 1), ("B", 2, 30, 1), ("C", 0, 0, 4)])
+    assert answer(results).happened[1] == "Of those, 7 came after B and 5 after A."
+    assert answer(results, "revenue").happened[1] == "Of that revenue, 80 came after B and 50 after A."
 
 
 @pytest.mark.parametrize("measure", ["conversions", "revenue"])

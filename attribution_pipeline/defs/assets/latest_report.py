@@ -5,7 +5,6 @@ from typing import Any
 
 import pyarrow as pa
 
-from attribution_pipeline.core.goal_column import of_goal
 from attribution_pipeline.defs.assets.attribution_report import attribution_report, describe_window
 from attribution_pipeline.defs.assets.budget_plan import budget_plan
 from attribution_pipeline.defs.assets.markov_model import markov_model
@@ -26,7 +25,7 @@ def describe_latest(recipes: Recipes, last: date) -> dict[str, Any]:
         recipes.store.of_goal(goal).read(it.name, [last]) for it in (attribution_report, budget_plan)
     )
     earlier = window_before(recipes, attribution_report, last)
-    answer = answer_summary(credit, earlier and of_goal(earlier.credit, goal), plan, goal)
+    answer = answer_summary(credit, recipes.coverage(recipes.window(last), goal), earlier, plan, goal)
     tables = {name: it for name, it in describe_window(recipes, last).items() if isinstance(it, str)}
     return answer | tables | credit_charts(credit) | {"file": recipes.store.root / pages.LATEST}
 

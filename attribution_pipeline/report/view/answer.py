@@ -6,14 +6,13 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from attribution_pipeline.analysis.comparison import FELL, NEW, ROSE, STOPPED, Comparison
-from attribution_pipeline.analysis.phrases import counted
 from attribution_pipeline.core.names import BASELINE, UNATTRIBUTED
 from attribution_pipeline.core.text import listed
 from attribution_pipeline.decisions.advice import Recommendation, recommendation, unit_of, with_interval
 from attribution_pipeline.models.timing.verdict import LESS
 from attribution_pipeline.report.names import Names
 from attribution_pipeline.report.top_channels import NO_CHANNEL, Record, TopChannels
-from attribution_pipeline.report.view.changes import main_cause, real_changes
+from attribution_pipeline.report.view.changes import earlier_days, main_cause, real_changes
 from attribution_pipeline.report.wording import amount, meaning_of_credit, percent
 from attribution_pipeline.settings.sections import INCREMENTAL, TIME_TO_EVENT
 
@@ -111,15 +110,15 @@ def _paid_part(credit: TopChannels, measure: str) -> Iterator[str]:
 
 
 def _reach(credit: TopChannels, measure: str) -> Iterator[str]:
+    """The channels on most converting paths. Like the totals, these are exact counts and not estimates."""
     touched = f"touched_{measure}"
     rows = credit.channels.select(["channel", touched]).sort_by([(touched, "descending")])[:_MOST_NAMED]
-    if shares := [
-        f"{credit.names.in_sentence(row['channel'])} ({percent(row[touched] / credit.total(measure))})"
-        for row in rows.to_pylist()
+    if counts := [
+        f"{amount(row[touched])} {'' if place else 'came '}after {credit.names.in_sentence(row['channel'])}"
+        for place, row in enumerate(rows.to_pylist())
         if row[touched]
     ]:
-        whole = "that revenue" if measure == "revenue" else "them"
-        yield f"The channels most often on the way to {whole} were {listed(shares)}."
+        yield f"Of {'that revenue' if measure == 'revenue' else 'those'}, {listed(counts)}."
 
 
 def _since(credit: TopChannels, comparison: Comparison, measure: str) -> Iterator[str]:
@@ -128,16 +127,16 @@ def _since(credit: TopChannels, comparison: Comparison, measure: str) -> Iterato
         "up from" if round(now - before, 6) > 0 else "down from" if round(now - before, 6) else "level with"
     )
     subject = "Revenue is" if measure == "revenue" else "Conversions are"
-    scaled = f", scaled from its {counted(days, 'day')} of data" if (days := comparison.scaled_from) else ""
-    yield f"{subject} {direction} {amount(before)} in {comparison.earlier}{scaled}."
+    yield f"{subject} {direction} {amount(before)} in {earlier_days(comparison)}."
     if comparison.table[f"{measure}_movement"].null_count:
         yield "Without intervals, any channel's change may be chance."
+        yield from comparison.cautions
     elif not (rows := real_changes(comparison, measure)):
         yield "No channel moved beyond chance."
     else:
         yield from _changes(rows, comparison, measure)
         yield meaning_of_credit(credit.headline)
-        yield from filter(None, [comparison.distortion])
+        yield from comparison.cautions
 
 
 def _changes(rows: list[Record], comparison: Comparison, measure: str) -> Iterator[str]:

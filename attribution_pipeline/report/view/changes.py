@@ -3,6 +3,7 @@
 from collections import Counter
 
 from attribution_pipeline.analysis.comparison import CHANCE, Comparison
+from attribution_pipeline.analysis.phrases import counted
 from attribution_pipeline.report.top_channels import Record, is_channel
 from attribution_pipeline.report.view.blocks import Cell, Section, Table, figure
 from attribution_pipeline.report.view.labels import Labels
@@ -13,13 +14,14 @@ _PARTS = {"spend": "From spend", "conversions": "From conversions", "order_value
 
 def changes_section(comparison: Comparison, labels: Labels, measure: str) -> Section:
     model = label(comparison.table["model"][0].as_py())
-    lede = [
-        f"{model} credit in {measure}, against {comparison.earlier}.",
-        *comparison.caveats,
-        comparison.distortion or "",
-    ]
+    lede = [f"{model} credit in {measure}, against {earlier_days(comparison)}.", *comparison.cautions]
     table = changes_table(comparison, labels, measure)
     return Section("changes", "Changes", "What changed", " ".join(lede), [[table]])
+
+
+def earlier_days(comparison: Comparison) -> str:
+    days = comparison.scaled_from
+    return f"{comparison.earlier}" + (f", scaled from its {counted(days, 'day')} of data" if days else "")
 
 
 def changes_table(
