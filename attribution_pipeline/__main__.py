@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 
 from attribution_pipeline.cli import main
 
@@ -11,6 +12,8 @@ def run() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Looking for cycles among freshly imported modules is a fifth of a small report's time.
     gc.set_threshold(200_000)
+    # After a lost connection, PyMySQL's destructors would print tracebacks around our own message.
+    sys.unraisablehook = lambda error: None
     try:
         main(prog_name="attribution")
     finally:

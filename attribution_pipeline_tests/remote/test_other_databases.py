@@ -81,6 +81,7 @@ def test_types_that_show_only_in_later_rows_are_kept(tmp_path, monkeypatch):
         ({"table": "missing"}, "no such table: missing"),
         ({"database": "sqlite:///missing.db"}, "Cannot connect to sqlite:///missing.db"),
         ({"database": "nosuch://me:sesame@127.0.0.1/shop"}, r"me:\*\*\*@127.0.0.1/shop needs a driver"),
+        ({"database": "sqlite:///shop.db?timeout=soon"}, "Cannot use sqlite.*'soon'. Check the URL"),
         ({"table": "local"}, "each refresh would scan all of it"),
     ],
 )
@@ -90,3 +91,14 @@ def test_problems_are_told_and_nothing_is_written(tmp_path, changes, message):
     with pytest.raises(InputError, match=message):
         read(project_on(tmp_path, EVENTS | changes))
     assert [it.name for it in tmp_path.glob("*.db*")] == ["shop.db"]
+
+
+@pytest.mark.parametrize("step", ["exec_driver_sql", "close"])
+def test_a_connection_that_is_lost_before_or_after_the_query_gets_a_message(tmp_path, monkeypatch, step):
+    def lose(*_):
+        raise ConnectionResetError("reset by peer")
+
+    fill_sqlite(tmp_path / "shop.db", [0])
+    monkeypatch.setattr(f"sqlalchemy.Connection.{step}", lose)
+    with pytest.raises(InputError, match=r"After 4 tries: The connection to .* was lost: reset by peer"):
+        read(project_on(tmp_path, EVENTS))
