@@ -1,4 +1,4 @@
-"""A new project's folder."""
+"""Creates a new project's folder, with its settings and optionally with sample data."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, timedelta
@@ -34,7 +34,10 @@ _SAMPLE_NOTE = (
 def create_project(
     folder: Path, sample: bool, inputs: Mapping[Role, Sequence[str]], overrides: Mapping[str, Any]
 ) -> Iterator[str]:
-    """`inputs` has each role's files, folders and globs, which stay where they are. Yields what to say."""
+    """Creates the project, and yields lines for the user.
+
+    `inputs` has each role's files, folders and globs. They are referred to, and not copied.
+    """
     taken = [SETTINGS_FILE, *(_DROP_FOLDERS if sample else ())]
     if existing := next((folder / name for name in taken if (folder / name).exists()), None):
         raise InputError(f"{existing} already exists. Edit that project, or choose another folder.")
@@ -50,7 +53,8 @@ def create_project(
     days = _SAMPLE_DAYS if sample else None
     if inputs["events"]:
         days, hints, remarks = _inspect(inputs, settings, folder)
-        yield f"Found events from {days}, with {', '.join(f'{k[8:]} = {v}' for k, v in hints.items())}."
+        columns = ", ".join(f"{name.removeprefix('columns.')} = {column}" for name, column in hints.items())
+        yield f"Found events from {days}, with {columns}."
         yield from remarks
     chosen |= {"input.timezone": settings.input.timezone, "schedule.start": _start(days, settings)}
     chosen |= {"schedule.end": _SAMPLE_DAYS.last} if sample else {}
@@ -70,13 +74,12 @@ def create_project(
         _SAMPLE_NOTE * sample + settings_file(chosen, hints), encoding="utf-8"
     )
     yield f"Wrote {folder / SETTINGS_FILE}."
-    yield (
-        "Next" if days else f"Put event logs in {folder / 'events'}, then"
-    ) + f": attribution refresh {folder}"
+    step = "Next" if days else f"Put event logs in {folder / 'events'}, then"
+    yield f"{step}: attribution refresh {folder}"
 
 
 def _pattern(name: str, folder: Path) -> str:
-    """Relative inside the project and absolute outside it, so that either way the project can move."""
+    """An input's path: relative inside the project and absolute outside it, so that the project can move."""
     if is_url(name):
         return name
     path, base = Path(name).expanduser().resolve(), folder.resolve()
@@ -86,6 +89,7 @@ def _pattern(name: str, folder: Path) -> str:
 def _inspect(
     inputs: Mapping[Role, Sequence[str]], settings: Settings, folder: Path
 ) -> tuple[Window, dict[str, str], list[str]]:
+    """Reads the input, and returns its days, the columns that were recognised, and notes on stray dates."""
     entries = [(SourceEntry.plain(role, *inputs[role]), Path.cwd()) for role in ROLES]
     entries += [(it, folder) for it in settings.sources]
     with Downloads() as downloads, open_engine(settings, heavy=False) as engine:
@@ -107,7 +111,7 @@ def _inspect(
 
 
 def _start(days: Window | None, settings: Settings) -> date:
-    """The first window that the data fills. With no data yet, early enough for a year of history."""
+    """The last day of the first window that the data fills, or a year ago if there is no data yet."""
     today = date.today()
     if days is None:
         return today - timedelta(365)

@@ -22,13 +22,13 @@ _ENOUGH_EQUAL_ORDERS = 50
 
 
 def cautions(analysis: Analysis, touched: Floats) -> list[str | None]:
-    """One per channel, from the conversions of the journeys that contain it."""
+    """Each channel's caution, if any. `touched` has the conversions of the journeys that contain it."""
     dominated = np.zeros(len(touched), bool)
     if analysis.evidence.conversions is not None:
         orders = analysis.timed_splitter
         revenue = orders.outcomes[1]
         total, squares = orders.touched(np.array([revenue, revenue**2]))
-        # As many equal orders as this would vary as much (Kish's effective sample size).
+        # Kish's effective sample size: the number of equal orders whose sum would vary as much.
         equal_orders = ratio(total**2, squares, np.inf)
         dominated = equal_orders < np.minimum(_ENOUGH_EQUAL_ORDERS, touched / 4)
     narrow = analysis.evidence.conversions is None and analysis.settings.model.intervals
@@ -39,7 +39,7 @@ def cautions(analysis: Analysis, touched: Floats) -> list[str | None]:
 
 
 def verdicts(analysis: Analysis) -> list[str | None]:
-    """One per channel, from setting time_to_event beside markov; none if timing was not tried."""
+    """Whether `time_to_event` bears out each channel's Markov credit. Empty if that model was not run."""
     evidence = analysis.evidence
     if evidence.timing is None or not analysis.settings.model.wants(TIME_TO_EVENT):
         return []
@@ -50,7 +50,7 @@ def verdicts(analysis: Analysis) -> list[str | None]:
 
 
 def revenue_verdicts(analysis: Analysis) -> list[str]:
-    """The same rules on revenue, counted in orders of the mean value."""
+    """The verdicts on revenue, which is measured in orders of the mean value so that the same rules apply."""
     evidence, (count, revenue) = analysis.evidence, analysis.totals.credit[:, 0]
     rows = analysis.credit.filter(pc.field("model") == "markov")
     markov = time_to_event.columns(rows, evidence.paths.channels, "revenue")

@@ -72,7 +72,7 @@ class Comparison:
 
 
 def days_to_compare(asked: str, window: Window) -> Window:
-    """`asked` is "previous", for as many days just before the window, or a first and a last day."""
+    """The window that `asked` names: "previous", for as many days just before, or a first and a last day."""
     if asked.strip().casefold() == PREVIOUS:
         return Window.ending(window.first - timedelta(1), len(window))
     found = _RANGE.fullmatch(asked.strip())

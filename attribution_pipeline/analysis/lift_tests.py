@@ -21,7 +21,7 @@ _STAND_IN_DAYS = 30
 
 
 def with_goals(reported: Reported, settings: Settings) -> Reported:
-    """Each test with the goal whose conversions it counted."""
+    """Gives each test the goal whose conversions it counted. With goals, a test that has none is an error."""
     names = {channel_key(name): name for name in settings.goals}
     usual = settings.main_goal if settings.plan.goal or len(names) == 1 else None
     tests = [
@@ -29,27 +29,26 @@ def with_goals(reported: Reported, settings: Settings) -> Reported:
     ]
     for test, given in zip(tests, reported, strict=True):
         if names and not test["goal"]:
-            problem = (
-                unknown("goal", given["goal"], [*settings.goals])
-                if given.get("goal")
-                else (
-                    "nothing says which goal the test counted. Add a column goal, or set plan.goal = "
-                    f'"{settings.main_goal}".'
-                )
-            )
+            remedy = f'Add a column goal, or set plan.goal = "{settings.main_goal}".'
+            problem = f"nothing says which goal the test counted. {remedy}"
+            if given.get("goal"):
+                problem = unknown("goal", given["goal"], [*settings.goals])
             raise InputError(f"{test['file']}, line {test['line']}: {problem}")
     return tests
 
 
 def by_last_day(reported: Reported) -> dict[date, Reported]:
-    """Tests that end together are worked out together, so one that is listed twice counts once."""
+    """Groups the tests by their last day, which puts both copies of a repeated test in one group."""
     return {
         end: [it for it in reported if it["end"] == end] for end in sorted({it["end"] for it in reported})
     }
 
 
 def telling_days(tests: Reported, event_days: Sequence[date]) -> list[date]:
-    """The days whose touches show which channel each campaign is: the tests' own, or else the nearest."""
+    """The days whose touches are used to match the tests' spend to channels.
+
+    They are the tests' own days, or the nearest days with events if the log has none of those.
+    """
     first, last = min(it["start"] for it in tests), max(it["end"] for it in tests)
     own = [day for day in event_days if first <= day <= last]
     nearest = sorted(event_days, key=lambda day: max(first - day, day - last, timedelta()))
@@ -57,7 +56,7 @@ def telling_days(tests: Reported, event_days: Sequence[date]) -> list[date]:
 
 
 def with_their_spend(tests: Reported, spend: pa.Table, counts: pa.Table | None) -> pa.Table:
-    """Tests that end on one day, with their spend. `counts` must cover their `telling_days`."""
+    """The table of tests that end on one day, with their spend. `counts` must cover `telling_days`."""
     if counts is not None:
         days = telling_days(tests, sorted(pc.unique(counts["day"]).to_pylist()))
         counts = counts.filter(pc.is_in(counts["day"], pa.array(days, pa.date32())))

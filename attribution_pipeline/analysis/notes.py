@@ -126,7 +126,7 @@ def _why_pathless(analysis: Analysis) -> str:
 
 
 def _on_odd_files(readings: Sequence[Reading], settings: Settings) -> Iterator[str]:
-    """Files of different kinds can be meant, so these differences only get a note."""
+    """Notes on files that differ from the others. The user may intend that, so it is not an error."""
     logs = [it for it in readings if it.has_touches and not settings.input.conversions]
     if any(not it.no_outcome for it in logs) and (bare := [it.name for it in logs if it.no_outcome]):
         yield (
@@ -173,8 +173,8 @@ def _on_channels(credit: pa.Table) -> Iterator[str]:
 
     if excessive := channels(credit["exceeds_touched"]):
         yield (
-            f"A model gives these more than the journeys they touched earned: {first_few(excessive)}. "
-            "For them, use markov_per_journey, which never does."
+            "A model gives these channels more than the journeys they touched earned: "
+            f"{first_few(excessive)}. For them, use markov_per_journey, which never does."
         )
     thin = channels(pc.equal(credit["caution"], FEW_CONVERSIONS))
     if thin and pc.sum(credit["conversions"]).as_py():

@@ -59,7 +59,7 @@ class TouchFinder:
             self._named_for[ad_platform_in(channel)].append(channel)
 
     def touches_of(self, row: Mapping[str, str | None]) -> list[Touches]:
-        """Its campaign's touches, else those of the channels that are named for its platform."""
+        """The touches of a spend row's campaign, or else of the channels that are named for its platform."""
         platform, own = row["platform"], row["channel_key"]
         found = self._of_campaign(row["campaign"], row["campaign_id"])
         if platform:
@@ -81,7 +81,7 @@ class TouchFinder:
         return _shared_by_touches(found, lambda it: it.channel) or {self.channel_of(row): 1}
 
     def campaigns(self, channel: str, name: str | None, id_: str | None) -> dict[str | None, float]:
-        """Each share under the name that the touches give the campaign, so that spend and credit meet."""
+        """Shares a channel's spend among campaigns, named as the touches name them so that credit matches."""
         own = [it for it in self._of_campaign(name, id_) if it.channel == channel]
         return _shared_by_touches(own, lambda it: it.campaign) or {name or id_: 1}
 

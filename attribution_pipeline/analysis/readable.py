@@ -11,10 +11,11 @@ import pyarrow.compute as pc
 from attribution_pipeline.analysis.evidence import with_names
 from attribution_pipeline.analysis.results import Results
 from attribution_pipeline.analysis.stages import Analysis
+from attribution_pipeline.core.arrays import Floats, sum_by
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.names import channel_key
 from attribution_pipeline.core.sequences import Sequences
-from attribution_pipeline.journeys.paths import MEASURES
+from attribution_pipeline.journeys.paths import MEASURES, Paths
 from attribution_pipeline.markov.removal import set_effects, strongest_states
 from attribution_pipeline.models import splitting
 from attribution_pipeline.models.removal_shares import effects_table
@@ -26,7 +27,7 @@ _SHOWN_REMARKS = 6
 
 
 def readings(analysis: Analysis) -> list[str]:
-    """How the files were read; those read alike share a line."""
+    """Lines that say how the files were read. Files that were read alike share a line."""
     names: dict[str, list[str]] = {}
     remarks = analysis.evidence.remarks
     more = f"; and {len(remarks) - _SHOWN_REMARKS:,} more" * (len(remarks) > _SHOWN_REMARKS)
@@ -39,11 +40,15 @@ def readings(analysis: Analysis) -> list[str]:
     ] + [f"the files together: {'; '.join(remarks[:_SHOWN_REMARKS])}{more}"] * bool(remarks)
 
 
-def paths(analysis: Analysis, top: int | None = None) -> pa.Table:
-    """Each different path with its outcomes, most conversions first. No touches is an empty text."""
-    paths = analysis.evidence.paths
+def distinct_paths(paths: Paths) -> tuple[Sequences, dict[str, Floats]]:
+    """Each different path, and its total conversions, revenue and non-conversions."""
     steps, path = paths.steps.distinct()
-    totals = {name: np.bincount(path, getattr(paths, name), len(steps)) for name in MEASURES}
+    return steps, {name: sum_by(path, getattr(paths, name), len(steps)) for name in MEASURES}
+
+
+def paths(analysis: Analysis, top: int | None = None) -> pa.Table:
+    """Each different path with its outcomes, most conversions first. An empty path is an empty text."""
+    steps, totals = distinct_paths(analysis.evidence.paths)
     best = np.lexsort([-totals["non_conversions"], -totals["conversions"]])[:top]
     table = pa.table({"path": _spelled(analysis, steps.take(best))} | {k: v[best] for k, v in totals.items()})
     return table.sort_by(
@@ -129,7 +134,7 @@ def quarantine(analysis: Analysis) -> pa.Table:
 
 
 def journeys(analysis: Analysis) -> pa.Table:
-    """Holds user ids."""
+    """One row per journey. It holds user ids."""
     evidence = _needing_events(analysis, "journeys").evidence
     if evidence.journeys is None:
         raise InputError(
@@ -141,7 +146,7 @@ def journeys(analysis: Analysis) -> pa.Table:
 
 
 def ledger(analysis: Analysis) -> pa.Table:
-    """One row per conversion, model and channel. Holds user ids."""
+    """One row per conversion, model and channel. It holds user ids."""
     _needing_events(analysis, "ledger")
     rules = [model for model in analysis.models if model in RULES]
     effects = analysis.effects["markov"] if CHAIN_RULES.intersection(rules) else None

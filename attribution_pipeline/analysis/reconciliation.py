@@ -17,7 +17,7 @@ _TOLERANCE = 1e-9
 
 
 class Line(NamedTuple):
-    """The `READ` lines add up to the others."""
+    """One line of the reconciliation. The lines that are used and left out add up to those read."""
 
     status: str
     reason: str
@@ -26,7 +26,7 @@ class Line(NamedTuple):
 
 
 def reconcile(readings: Sequence[Reading], later: Iterable[Line]) -> list[Line]:
-    """What reading counted and the lines of the `later` steps, each reason once."""
+    """Joins what reading the files counted to the lines of the `later` steps, with one line per reason."""
     lines = [Line(READ, "rows in the input", it.rows_read, it.revenue_read) for it in readings]
     lines += [Line(READ, "conversions made from journey outcomes", it.rows_made, 0) for it in readings]
     lines += later
@@ -42,9 +42,10 @@ def reconcile(readings: Sequence[Reading], later: Iterable[Line]) -> list[Line]:
 
 
 def reconcile_log(files: Sequence[LogFile], counts: pa.Table, copies: pa.Table, window: Window) -> list[Line]:
-    """`counts` are of the screened rows on the window's days, and `copies` of those that never got there.
+    """Reconciles event logs.
 
-    Each line is counted where it arises. None is the rest of the others, so their sum is a real test.
+    `counts` has the window's rows by outcome, and `copies` the rows that were dropped because another file
+    has them too. No line is worked out as the remainder of the others, so their sum is a real check.
     """
     lines = _outcome_lines(counts)
     lines += [Line(LEFT_OUT, COPY, it["rows"], it["revenue"]) for it in copies.to_pylist()]
@@ -66,9 +67,10 @@ def _outcome_lines(counts: pa.Table) -> list[Line]:
 
 
 def imbalance(lines: Sequence[Line], credit: pa.Table, conversions: float | None = None) -> str | None:
-    """What is wrong, unless read = used + left out, and each model credits just what was used.
+    """Checks that read = used + left out, and that each model credits exactly what was used.
 
-    A path table's rows are not single conversions, so their number is given.
+    Returns a description of the first mismatch, or None. A path table's rows are not single conversions, so
+    for one the caller gives the number of `conversions`.
     """
     conversions = (
         sum(it.rows for it in lines if it.reason == CONVERSION) if conversions is None else conversions

@@ -28,17 +28,17 @@ MATCHED_SCHEMA = pa.schema(
 
 @dataclass
 class _Payer:
-    """Who spent: a platform, or else a channel and campaign. It has the days that its spend covers."""
+    """A source of spend: a platform, or else a channel and campaign. `days` are those that it covers."""
 
     days: set[date | None] = field(default_factory=set)
     platforms: set[str | None] = field(default_factory=set)
-    """Those whose touches it pays for. None stands for any."""
+    """The platforms whose touches it pays for. None stands for any platform."""
 
 
 @dataclass(frozen=True)
 class Spend:
     amounts: Mapping[str, float] = field(default_factory=dict)
-    """By channel key."""
+    """The spend of each channel key."""
     spellings: Mapping[str, str] = field(default_factory=dict)
     gaps: Mapping[str, str] = field(default_factory=dict)
     """Why a channel gets no ROAS or CPA."""
@@ -47,7 +47,7 @@ class Spend:
     problem: str | None = None
     """Why the window has none of the spend that was given."""
     is_shared: bool = False
-    """Other segments had this spend too, so it gives only a CPA."""
+    """Whether this is the whole window's spend, shown for one segment. It then gives a CPA but no ROAS."""
     has_segments: bool = False
     rows: Callable[[], pa.Table] = MATCHED_SCHEMA.empty_table
     """The amounts by day, channel, campaign and segment."""
@@ -65,7 +65,10 @@ class Spend:
         window: Window | None,
         span: Window | None,
     ) -> Self:
-        """`counts` and `channels` are the window's events and paths. `span` has the days of all spend."""
+        """Matches the spend `rows` to a window's channels.
+
+        `counts` has the window's events, `channels` those on its paths, and `span` the days of all the spend.
+        """
         if window:
             rows = rows.filter(
                 pc.field("day").is_null()
@@ -96,7 +99,8 @@ class Spend:
         missing = f"The spend is from {span}, and none of it is in the window, so there is no ROAS or CPA."
         has_segments, detail = rows["segments"].null_count < len(rows), cache(partial(_matched, rows, finder))
         problem = missing if span and not len(rows) else None
-        return cls(spent, spellings, gaps, bool(rows["day"].null_count), problem, False, has_segments, detail)
+        has_totals = bool(rows["day"].null_count)
+        return cls(spent, spellings, gaps, has_totals, problem, has_segments=has_segments, rows=detail)
 
 
 def spend_by_day(rows: pa.Table, counts: pa.Table | None) -> pa.Table:
@@ -130,7 +134,7 @@ def _matched(rows: pa.Table, finder: TouchFinder) -> pa.Table:
 
 
 def _by_payee(rows: pa.Table, totals: list[tuple[str, str]], *more_keys: str) -> list[dict[str, Any]]:
-    """Totals by channel and platform, and also by campaign where the campaign decides the channel."""
+    """Totals the rows by channel and platform, and by campaign where the campaign decides the channel."""
     follows = rows["follows_campaign"].fill_null(True)
     for name in ("campaign", "campaign_id"):
         rows = rows.rename_columns({name: f"own_{name}"}).append_column(

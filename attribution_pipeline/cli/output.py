@@ -1,4 +1,4 @@
-"""Results to stdout, and all else to stderr."""
+"""Prints results to stdout, and everything else to stderr."""
 
 import json
 import sys
@@ -59,7 +59,7 @@ def lost_without(names: str) -> Callable[[Results], Output]:
 
 
 def _terminal() -> ModuleType:
-    """Loaded late, since JSON and CSV do not need it."""
+    """The module that writes text. It is imported late, since JSON and CSV do not need it."""
     return import_module("attribution_pipeline.report.terminal")
 
 
@@ -102,7 +102,7 @@ def _formatted(answer: Output, style: str) -> bytes:
 
 
 def _names(text: str, keys: Collection[str]) -> list[str]:
-    """Cut at the commas that are not part of a channel's name. The longest name wins."""
+    """Splits a list of channels at the commas that are not part of a name. The longest name wins."""
     parts, names = text.split(","), []
     while parts:
         sizes = range(len(parts), 0, -1)

@@ -26,15 +26,15 @@ def advice(plan: pa.Table) -> list[str]:
 def recommendation(
     plan: pa.Table, measure: str = "conversions", write_name: Callable[[str], str] = str
 ) -> Recommendation:
-    """The budget moves come first, unless their gain is uncertain and a test could settle it.
+    """Words a plan. The moves come first, unless their gain is uncertain and a test could settle it.
 
-    `measure` is what the figures are given in. The actions are the same in either.
+    Figures are given in `measure`, which does not change the actions. `write_name` shortens a channel's name.
     """
-    if not (rows := [row | {"write_name": write_name} for row in plan.to_pylist()]):
+    if not (rows := [row | {"channel": write_name(row["channel"])} for row in plan.to_pylist()]):
         return Recommendation(["No channel has spend on these days, so there is no budget to plan."], [], [])
     moved = sorted((row for row in rows if _change(row)), key=lambda row: -abs(_change(row)))
     ranked = sorted(rows, key=lambda row: row["test_rank"])
-    # Paths have no dates to size a test by, so with them the least sure channel is simply named.
+    # A path table has no dates to size a test by, so its least certain channel is simply named.
     test = next((row for row in ranked if row["test_worthwhile"] or row["test_days"] is None), None)
     return Recommendation(
         [*_actions(rows, moved, test)],
@@ -44,7 +44,7 @@ def recommendation(
 
 
 def with_interval(row: _Row, name: str, sign: str = "", unit: str = "") -> str:
-    """A row's figure with its `_low` and `_high`, if it has them."""
+    """Writes a row's figure, with its interval if the row has `_low` and `_high` for it."""
     figure = f"{_amount(row[name], sign)} {unit}".strip()
     if row[f"{name}_low"] is None:
         return figure
@@ -87,7 +87,7 @@ def _moves(moved: list[_Row]) -> Iterator[str]:
 
 def _test(row: _Row, when: str) -> str:
     design = "" if row["test_days"] is None else f": keep it from {_design(row)}"
-    return f"Test {_name(row)} {when}{design}."
+    return f"Test {row['channel']} {when}{design}."
 
 
 def _gain(moved: list[_Row], measure: str) -> Iterator[str]:
@@ -95,7 +95,7 @@ def _gain(moved: list[_Row], measure: str) -> Iterator[str]:
         change = f"plan_{measure}_change"
         low, high = moved[0][f"{change}_low"], moved[0][f"{change}_high"]
         verdict = "a clear gain" if low > 0 else "a clear loss" if high < 0 else "so a gain is not certain"
-        # The interval takes channels to err independently, and logs flatter whole kinds of them alike.
+        # The interval understates an error that the logs make for a whole kind of channel.
         if low > 0 and all(row["evidence"] == LOGS for row in moved):
             verdict = "a likely gain"
         figure = with_interval(moved[0], change, "+", unit_of(measure))
@@ -116,7 +116,7 @@ def _evidence(moved: list[_Row], least_sure: _Row, measure: str) -> Iterator[str
     effect = with_interval(least_sure, f"incremental_{measure}", unit=unit_of(measure))
     basis = "By the logs" if least_sure["evidence"] == LOGS else "By its test"
     if least_sure["test_worthwhile"] is not False or not moved:
-        yield f"{basis}, {_name(least_sure)} adds {effect}."
+        yield f"{basis}, {least_sure['channel']} adds {effect}."
 
 
 def _on_testing(ranked: list[_Row], test: _Row | None) -> Iterator[str]:
@@ -133,18 +133,21 @@ def _on_testing(ranked: list[_Row], test: _Row | None) -> Iterator[str]:
         yield f"Even holding out {_design(first)} would miss an effect under {detectable} conversions."
         return
     if test is not first:
-        yield f"The effect of {_name(first)} is the least sure, but no holdout could settle it."
+        yield f"The effect of {first['channel']} is the least certain, but no holdout could settle it."
     held_out = test["test_lost_conversions"] / (test["incremental_conversions"] or 1)
     cost = {f"cost{it}": held_out * test[f"incremental_conversions{it}"] for it in ("", "_low", "_high")}
     yield (
-        f"If {_name(test)} brings {detectable} conversions during its test, that has at least an 80% "
+        f"If {test['channel']} brings {detectable} conversions during its test, that has at least an 80% "
         f"chance of showing an effect. It would cost {with_interval(cost, 'cost', unit='conversions')}."
     )
 
 
 def _unknowns(rows: list[_Row]) -> Iterator[str]:
     if partial := [row for row in rows if row["spend_is_partial"]]:
-        yield f"Only part of the spend of {_some(partial)} is known, so it is not moved and no test counts."
+        yield (
+            f"Only part of the spend of {_some(partial)} is known, so the plan leaves that spend as it is "
+            "and ignores its lift tests."
+        )
     if unlogged := [row for row in rows if not row["is_logged"] and row["evidence"] == LOGS]:
         yield f"No journey has {_some(unlogged)}, so only a test can tell whether to move that spend."
 
@@ -164,13 +167,10 @@ def _amount(value: float, sign: str = "") -> str:
 def _move(row: _Row) -> str:
     amount = abs(_change(row))
     share = f"{amount / row['spend']:.0%}" if amount >= 0.01 * row["spend"] else "under 1%"
-    return f"{_name(row)} by {_amount(amount)} ({share})"
+    return f"{row['channel']} by {_amount(amount)} ({share})"
 
 
 def _some(rows: list[_Row]) -> str:
     most = _MOST_NAMED + (len(rows) == _MOST_NAMED + 1)
-    return listed([*map(_name, rows[:most])] + [f"{len(rows) - most:,} more"] * (len(rows) > most))
-
-
-def _name(row: _Row) -> str:
-    return str(row["write_name"](row["channel"]))
+    more = [f"{len(rows) - most:,} more"] if len(rows) > most else []
+    return listed([*(row["channel"] for row in rows[:most]), *more])

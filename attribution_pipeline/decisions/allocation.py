@@ -15,8 +15,11 @@ _HALVINGS = 60
 
 
 def multipliers(spend: Floats, cautious: Floats, hopeful: Floats, bounds: Floats, total: float) -> Floats:
-    """Each channel's proposed spend over its present one, within `bounds` as [lowest or highest, channel]."""
-    # Returns of zero still need an order, for when the total forces money on them.
+    """Each channel's proposed spend as a multiple of its present spend.
+
+    `bounds` has a row of the lowest multiples and a row of the highest. The price is found by bisection.
+    """
+    # A return of zero has no logarithm, and the total can still force money on such a channel.
     least = _LEAST_RETURN * (hopeful.max() or 1)
     log_returns = np.log(np.maximum([cautious, hopeful], least))
 

@@ -39,7 +39,7 @@ def untested(centre: Floats, log_sd: Floats) -> Floats:
 
 
 def tested(centre: float, log_sd: float, effect: float, error: float, most: float) -> Floats:
-    """The quantiles, given a measured effect and that the true one is no more than `most`."""
+    """The quantiles of a channel's effect, given a test's result and that it cannot exceed `most`."""
     nodes = np.concatenate([centre * np.exp(log_sd * _U), effect + error * np.linspace(-6, 6, 241), [most]])
     edges = np.sort(nodes[(nodes > 0) & (nodes <= most)])
     below = np.interp(np.log(edges / centre) / log_sd, _U, _prior_below())
@@ -51,9 +51,10 @@ def tested(centre: float, log_sd: float, effect: float, error: float, most: floa
 
 
 def summary(quantiles: Floats) -> Floats:
-    """Rows of figures, lows and highs. A figure is the mean of about the middle 80% of the belief.
+    """Three rows: each channel's estimate, and the low and high ends of its 95% interval.
 
-    A mean would follow the long upper tail, and a median would leap when a weak test makes zero likely.
+    The estimate is the mean of about the middle 80% of the distribution. The whole mean would follow the long
+    upper tail, and the median would leap when a weak test makes zero likely.
     """
     weights = np.exp(-(SCORES**2) / 2) * (np.abs(SCORES) < NormalDist().inv_cdf(0.9))
     return np.array([quantiles @ weights / weights.sum(), quantiles[:, LOW], quantiles[:, HIGH]])
@@ -74,13 +75,13 @@ def pooled(
     years = np.array([_days_apart(test, window) for test in tests]) / 365
     size = max(centre, np.average(effects, weights=errors**-2))
     drift = (_DRIFT_IN_A_YEAR * size) ** 2 * np.minimum.outer(years, years)
-    # The least error keeps two all but exact tests of the same days from making the matrix singular.
+    # A tiny added variance keeps the matrix regular if two nearly exact tests have the same days.
     weights = np.linalg.solve(np.diag(errors**2 + 1e-12 * size**2) + drift, np.ones(len(tests)))
     return float(weights @ effects / weights.sum()), float(weights.sum() ** -0.5)
 
 
 def draws(quantiles: Floats, is_tested: Bools) -> Floats:
-    """[channel, draw]: effects that could be true together. The seed is fixed, so they always repeat."""
+    """Random draws of all channels' effects together, as [channel, draw]. The seed is fixed."""
     channels, rng = len(quantiles), np.random.default_rng(0)
     count = int(np.clip(_CELLS // max(channels, 1), _FEWEST_DRAWS, _MOST_DRAWS))
     shared = np.where(is_tested, 0, _SHARED_ERROR)[:, None]
@@ -93,7 +94,7 @@ def draws(quantiles: Floats, is_tested: Bools) -> Floats:
 
 
 def around(value: float, possible: Floats) -> list[float]:
-    """The value and a 95% interval from draws, stretched if need be to hold it."""
+    """The value, and a 95% interval from the draws that is stretched to hold the value if need be."""
     ordered, tail = np.sort(possible), round(0.025 * len(possible))
     return [value, min(value, ordered[tail]), max(value, ordered[-1 - tail])]
 

@@ -34,9 +34,10 @@ def incremental_effects(
     name: Callable[[str], str] = str,
     partly_known: Collection[str] = (),
 ) -> pa.Table:
-    """A row per channel key with spend, then `(baseline)` with the rest. `name` spells a key for people.
+    """A row for each channel with spend, and then `(baseline)` with the rest of the totals.
 
-    A test carries over by spend, so it is of no use to a channel whose spend is only `partly_known`.
+    `name` gives a channel key's spelling. A test's result is applied per unit of spend, so it is not used for
+    a channel whose spend is only `partly_known`.
     """
     keys = sorted(key for key, amount in spend.items() if amount > 0)
     spent = np.array([spend[key] for key in keys], float)
@@ -73,14 +74,17 @@ def incremental_effects(
 
 
 def _revenue(conversions: Floats, prior: Guess) -> Floats:
-    """The doubt about the orders' number and about their value add up in squares."""
+    """Revenue with its interval. The margins of the orders' number and of their value add in squares."""
     middle = conversions[0]
     below, above = np.hypot(conversions[1:] - middle, Z_95 * prior.value_sd * middle)
     return np.asarray(prior.value * np.array([middle, (middle - below).clip(0), middle + above]))
 
 
 def _with_baseline(figures: Floats, possible_sums: Floats, is_tested: Bools, total: float) -> Floats:
-    """Adds a column for the rest. Where effects overlap beyond the total, untested ones give way first."""
+    """Adds a column for the baseline.
+
+    If the effects exceed the total, untested ones are scaled down first.
+    """
     measured = at_most(figures[0] * is_tested, np.array([total]))
     middle = measured + at_most(figures[0] * ~is_tested, np.array([max(total - measured.sum(), 0)]))
     rest = belief.around(max(total - middle.sum(), 0), (total - possible_sums).clip(0))

@@ -30,7 +30,7 @@ _Row = dict[str, Any]
 
 
 def experiments(reported: pa.Table, spend: pa.Table) -> pa.Table:
-    """A row per test; one that is listed twice counts once. `spend` has the spend of all days."""
+    """A row per test, in which a repeated test counts once. `spend` must cover all the tests' days."""
     tests: dict[tuple[object, ...], _Row] = {}
     for row in reported.to_pylist():
         try:
@@ -99,7 +99,7 @@ def _counted(row: _Row) -> tuple[float, float]:
                 "users and those of them who converted, or give incremental_conversions and standard_error."
             )
         rates.append(conversions / users)
-        # A group in which nobody converted is no surer than one in which one user did.
+        # A group with no conversions gets the variance of one, and not a variance of zero.
         variance += max(conversions, 1) * (1 - conversions / users) / users**2
     if not any(rates):
         raise InputError("nobody converted in either group, so the test says nothing. Remove it.")

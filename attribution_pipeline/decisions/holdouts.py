@@ -19,7 +19,7 @@ _DETECTABLE_ERRORS = Z_95 + NormalDist().inv_cdf(0.8)
 
 @dataclass(frozen=True)
 class Holdouts:
-    """A design per channel: the shortest and then smallest that is worthwhile, or else the largest."""
+    """A test design for each channel: the shortest and then smallest worthwhile one, or else the largest."""
 
     share: Floats
     days: Floats
@@ -37,14 +37,15 @@ def holdouts(
     window_days: float,
     orders_per_buyer: float,
 ) -> Holdouts:
-    """`effect`, its standard deviation `doubt`, `spend` and all `conversions` are those of one window.
+    """Designs a test for each channel.
 
-    A test is worthwhile if it is surer than what is known, and could detect either the channel's likely
-    effect or the one that would justify its spend: that of the paid channels' mean return.
+    `effect`, its standard deviation `doubt`, `spend` and the total `conversions` are those of one window. A
+    test is worthwhile if it is more precise than what is known, and could detect either the channel's likely
+    effect or the effect that its spend would have at the paid channels' mean return.
     """
     days, share = (grid.ravel() for grid in np.meshgrid(_DAYS, _SHARES, indexing="ij"))
     windows = days / window_days
-    # A shorter test may still catch one buyer's orders together, so it gets no discount.
+    # A shorter test can still catch all of one buyer's orders, so repeats are not scaled down.
     repeats = 1 + (orders_per_buyer - 1) * np.maximum(windows, 1)
     error = np.sqrt(max(conversions, 1) * windows * repeats / (share * (1 - share)))
     sought = np.maximum(effect, spend * effect.sum() / spend.sum())

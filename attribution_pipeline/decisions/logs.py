@@ -1,8 +1,9 @@
 """What the logs alone suggest about each paid channel's effect.
 
-The guess is a blend of the channel's own credit and of what its spend would earn at the paid channels' mean
-return, since logs miss much of what an ad does. Credit is that of time_to_event, or else of last touch, which
-counts for less. A channel that people seek out gets only a part of both.
+The guess blends the channel's own credit with what its spend would earn at the paid channels' mean return,
+since logs miss much of what an ad does. The credit is that of `time_to_event`, or else of last touch, which
+gets less weight. A channel is "sought out" if people who are about to buy meet it anyway, as with brand
+search or retargeting. Such a channel keeps only a part of its guess.
 """
 
 from collections.abc import Sequence
@@ -51,14 +52,14 @@ def orders_per_buyer(users: pa.ChunkedArray) -> float:
 
 @dataclass(frozen=True)
 class Guess:
-    """Arrays follow the paid channels."""
+    """The prior for each paid channel: a log-normal effect around `conversions`."""
 
     conversions: Floats
     log_sd: Floats
     value: Floats
     """Revenue per conversion."""
     value_sd: Floats
-    """As a share of the value."""
+    """The standard deviation of the value, as a share of it."""
     sought_out: Floats
     is_logged: Bools
     """Whether any path has the channel."""
@@ -94,7 +95,7 @@ def _blend(credit: Floats, spend: Floats, touched: Floats, weight: float, total:
         return ratio(_LEAST_SHARE * total * spend, spend.sum())
     earned = max(credit.sum(), _LEAST_SHARE * touched.max())
     by_spend = earned * spend / spend[seen].sum()
-    # Spend is all that is known of an unseen channel, and beside a cheap seen one it could claim everything.
+    # A channel with no touches is judged by spend alone, and is capped so that it cannot claim everything.
     room = max(total - earned, _LEAST_SHARE * total) / 2
     unseen = np.minimum(by_spend, room * ratio(spend, spend[~seen].sum()))
     return np.asarray(np.where(seen, weight * credit + (1 - weight) * by_spend, unseen))

@@ -32,13 +32,13 @@ PLAN_SCHEMA = pa.schema(
     }
 )
 _CAUTION = 2
-"""How many of the belief's quantiles from its median a return is taken: the 31st and 69th percentiles."""
+"""Returns are taken this many quantiles from the median, at the 31st and 69th percentiles."""
 _LAST = 1000
-"""A channel that the logs lack is charged this many times the best return for a cut, so it is cut last."""
+"""Cutting a channel with no touches is charged at this many times the best return, so it is cut last."""
 
 
 def check_plan_channels(plan: Plan, channels: Iterable[str]) -> None:
-    """`channels` are those of any day. A single window may well lack one of them."""
+    """Refuses plan settings that name an unknown channel. `channels` are those of all days together."""
     channels = {*channels}
     keys = {*map(channel_key, channels)}
     for setting, names in (("fixed", plan.fixed), ("bounds", plan.bounds)):
@@ -55,7 +55,7 @@ def budget_plan(effects: pa.Table, plan: Plan) -> pa.Table:
     quantiles = floats(paid, "conversions_quantiles")
     is_tested = np.array([evidence == TEST for evidence in paid["evidence"].to_pylist()])
     bounds, total = _bounds(plan, paid["channel_key"].to_pylist(), spend)
-    # A return on part of the spend looks better than it is.
+    # A channel whose spend is only partly known seems to return more than it does, so it is not moved.
     bounds[:, floats(paid, "spend_is_partial") > 0] = 1
     total = float(np.clip(total, *(bounds @ spend)))
     returns = quantiles * ((value if plan.maximize == "revenue" else 1) / spend)[:, None]
@@ -96,7 +96,7 @@ def _bounds(plan: Plan, keys: list[str], spend: Floats) -> tuple[Floats, float]:
 
 
 def _changes(paid: pa.Table, scale: Floats, quantiles: Floats, is_tested: Bools) -> dict[str, Any]:
-    """The interval allows for doubt about each effect, and about how fast each return diminishes."""
+    """The plan's expected gain. Its interval allows for doubt about effects and about diminishing returns."""
     moved = scale != 1
     possible = belief.draws(quantiles[moved], is_tested[moved])
     possible *= scale[moved, None] ** np.random.default_rng(1).uniform(*ELASTICITY_RANGE, possible.shape) - 1
@@ -110,7 +110,7 @@ def _changes(paid: pa.Table, scale: Floats, quantiles: Floats, is_tested: Bools)
 
 
 def _tests(paid: pa.Table, quantiles: Floats, conversions: float, fixed: Bools) -> dict[str, Any]:
-    """Ranks the channels that may move by how unsure their effect is, in conversions."""
+    """Designs each channel's test, and ranks the channels by how uncertain their effect is."""
     doubt, spend = (quantiles[:, HIGH] - quantiles[:, LOW]) / (2 * Z_95), floats(paid, "spend")
     columns: dict[str, Any] = {name: [None] * len(paid) for name in (*_DESIGN, "test_worthwhile")}
     if days := paid["window_days"][0].as_py():

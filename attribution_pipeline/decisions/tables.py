@@ -1,4 +1,4 @@
-"""What the steps' tables have in common."""
+"""Helpers for the tables of experiments, effects and the plan."""
 
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
@@ -31,11 +31,10 @@ def table_of(columns: Mapping[str, Any], schema: pa.Schema) -> pa.Table:
 
 
 def not_in_spend(name: str, channels: Iterable[str]) -> str:
-    """Says that no spend goes by this name, and which name may have been meant."""
+    """A message that no spend has this channel name, with the name that may have been meant."""
     known = {channel_key(channel): channel for channel in sorted({*channels})}
+    problem = f"{name!r} is not a channel with spend."
     if nearest := get_close_matches(channel_key(name), known, n=1):
-        return f"{name!r} is no channel with spend. Did you mean {known[nearest[0]]!r}?"
+        return f"{problem} Did you mean {known[nearest[0]]!r}?"
     names = ", ".join([*known.values()][:_MOST_LISTED]) + ", ..." * (len(known) > _MOST_LISTED)
-    return f"{name!r} is no channel with spend. Add its spend" + (
-        f", or choose from: {names}." if known else "."
-    )
+    return f"{problem} Add its spend, or choose from: {names}." if known else f"{problem} Add its spend."

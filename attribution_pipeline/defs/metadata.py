@@ -1,4 +1,4 @@
-"""What the UI shows of a materialization. Only aggregates: Dagster's event log outlives the data."""
+"""What Dagster's UI shows of a materialization. It holds no ids, since Dagster's log cannot be erased."""
 
 from datetime import date
 from pathlib import Path
@@ -10,7 +10,14 @@ from attribution_pipeline.core.goal_column import GOAL
 from attribution_pipeline.pipeline.asset import Asset, Preview
 from attribution_pipeline.pipeline.building import Outcome
 from attribution_pipeline.pipeline.recipes import Recipes
-from attribution_pipeline.report.inline import URL, Link, Markdown, escape_markdown, without_urls
+from attribution_pipeline.report.inline import (
+    URL,
+    Link,
+    Markdown,
+    escape_markdown,
+    markdown_table,
+    without_urls,
+)
 from attribution_pipeline.warehouse.columns import meaning
 from attribution_pipeline.warehouse.store import Table
 
@@ -64,8 +71,7 @@ def _preview(recipes: Recipes, asset: Asset, preview: Preview, day: date) -> dg.
         map(_cell, row.values())
         for row in without_urls(rows.select(keys + sums)[:_PREVIEW_ROWS], keys).to_pylist()
     ]
-    lines = [keys + sums, ["---"] * len(keys + sums), *cells]
-    return dg.MetadataValue.md("\n".join(f"| {' | '.join(line)} |" for line in lines))
+    return dg.MetadataValue.md(markdown_table(keys + sums, ["---"] * len(keys + sums), *cells))
 
 
 def _cell(value: object) -> str:

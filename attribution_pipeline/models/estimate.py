@@ -19,7 +19,7 @@ from attribution_pipeline.core.arrays import Floats, ratio
 from attribution_pipeline.core.timelines import GROUPS
 
 _T_975 = 2.022691
-"""Student's t with one degree of freedom fewer than there are groups."""
+"""The 97.5% quantile of Student's t, with one degree of freedom fewer than there are groups."""
 _PER_SKEW = (2 * _T_975**2 + 1) / (6 * _T_975 * GROUPS**0.5)
 """How skew moves that quantile, by the Cornish-Fisher expansion of the t statistic."""
 _UNSEEN_ORDERS = 1.5
@@ -44,7 +44,7 @@ def standard_error(replicates: Floats) -> Floats:
 
 def interval(value: Floats, replicates: Floats, is_total: bool = True) -> tuple[Floats, Floats]:
     """A 95% interval. It reaches further to the side on which a few groups stand out."""
-    # A total lacks the dropped group's part, so is scaled back up.
+    # Each replicate of a total lacks one group's part, so the spread is scaled back up.
     margin = _T_975 * standard_error(replicates) * (GROUPS / (GROUPS - 1) if is_total else 1)
     added = replicates.mean(axis=0) - replicates
     squares = added**2

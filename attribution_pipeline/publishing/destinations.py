@@ -15,13 +15,13 @@ from attribution_pipeline.warehouse.project import Project
 
 
 def destination(project: Project) -> Address:
-    """A folder's path is made whole."""
+    """The checked address that `publish.to` names. A folder's path is made absolute."""
     address = Address.of(str(project.settings.publish.to))
     if address.scheme:
         return _outside_the_input(address, project)
     if str(address) != address.url or "dbname=" in address.url:
         raise InputError(
-            f"publish.to: {without_password(address.url)} is no URL. "
+            f"publish.to: {without_password(address.url)} is not a URL. "
             "Write it as postgresql://user:password@host/name."
         )
     folder = (project.folder / Path(address.url).expanduser()).resolve()
@@ -33,7 +33,7 @@ def destination(project: Project) -> Address:
 
 
 def _outside_the_input(address: Address, project: Project) -> Address:
-    """The next refresh would read the results as input."""
+    """Refuses an address within the input, where the next refresh would read the results as events."""
     files = [Path(address.url, name, "2000-01-01.parquet") for name in project.settings.publish.tables]
     for pattern in (it for entry in project.settings.entries for it in entry.files):
         whole = str(
@@ -53,13 +53,10 @@ def _outside_the_input(address: Address, project: Project) -> Address:
 
 
 def publish(project: Project, published: Sequence[Publication], dry_run: bool = False) -> Changes:
-    """The caller holds the project's lock, unless it only asks what would change."""
-    address, publisher, schema = (
-        destination(project),
-        Publisher.of(project),
-        project.settings.publish.schema_name,
-    )
+    """Publishes the tables and returns what changed. The caller holds the lock, except for a `dry_run`."""
+    address, publisher = destination(project), Publisher.of(project)
     if address.scheme in SCHEMES:
+        schema = project.settings.publish.schema_name
         return retrying(lambda: to_postgres.publish(address, schema, published, publisher, dry_run))
     place = place_of(address, "Results can be published to Postgres, a folder or a bucket.")
     return retrying(lambda: to_parquet.publish(place, published, publisher, dry_run))

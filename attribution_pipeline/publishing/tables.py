@@ -15,7 +15,7 @@ from attribution_pipeline.warehouse.project import Project
 from attribution_pipeline.warehouse.store import Store, Table
 
 _LATEST, _REPORT = "attribution_latest", "attribution_report"
-# The stored rows of `journeys` are not those of its view, and the other is only a file's name.
+# The stored rows of `journeys` differ from those of its view, and `latest_report` only names a file.
 _UNFIT = ("journeys", "latest_report")
 
 
@@ -30,15 +30,15 @@ class Publication(NamedTuple):
     name: str
     table: Table
     days: Mapping[str, Day]
-    """Those that have rows."""
+    """The days that have rows."""
 
     @property
     def day_column(self) -> str:
-        """It has each row's partition."""
+        """The column that holds each row's partition day."""
         return next(it for it in ("day", "window_end", "end") if it in self.table.schema.names)
 
     def changes(self, stamps: Mapping[str, str]) -> list[str]:
-        """The days to replace or remove at a destination that holds these."""
+        """The days to replace or remove at a destination whose days have these stamps."""
         wanted = {day: it.stamp for day, it in self.days.items()}
         return sorted(day for day in {*wanted, *stamps} if wanted.get(day) != stamps.get(day))
 
@@ -48,7 +48,10 @@ Changes = dict[str, list[str]]
 
 
 class Publisher(NamedTuple):
-    """Which project made a published table. It stays the same if it is renamed, or if it is rebuilt."""
+    """The project that made a published table.
+
+    Either its folder's name or its warehouse's id must match, so a project can be renamed or rebuilt.
+    """
 
     project: str
     warehouse: str
@@ -84,7 +87,7 @@ def stored_as(name: str) -> str:
 
 
 def publications(names: Sequence[str], store: Store, latest: date | None) -> list[Publication]:
-    """`latest` is the last day of the newest window."""
+    """The stored days of each named table. `latest` is the last day of the newest window."""
     check_names(names, [*store.tables])
 
     def days(name: str) -> dict[str, Day]:

@@ -44,7 +44,7 @@ class _Folder:
         self._stamps: Mapping[str, str] = {}
 
     def changes(self) -> list[str] | None:
-        """None if the folder is as it should be."""
+        """The days to replace or remove, or None if the folder is up to date."""
         system, table = self._place.system, self._table
         names = {
             it.removeprefix(self._path).lstrip("/")
@@ -69,7 +69,8 @@ class _Folder:
     def replace(self, days: list[str]) -> None:
         table, no_rows = self._table, pa.BufferOutputStream()
         pq.write_table(table.table.schema.empty_table(), no_rows)
-        # First, so that the folder is known as ours, and the days as unsure, if the rest is cut short.
+        # Written first, so that after an interruption the folder is known as ours and these days are sent
+        # again.
         self._note({**self._stamps, **dict.fromkeys(days, "")})
         self._write(_NO_ROWS, no_rows.getvalue().to_pybytes())
         for day in days:
@@ -84,7 +85,7 @@ class _Folder:
         self._write(_RECORD, json.dumps(record).encode())
 
     def _write(self, name: str, content: bytes) -> None:
-        if not self._place.is_s3:  # There it would make the bucket.
+        if not self._place.is_s3:  # On S3 this would create the bucket.
             self._place.system.makedirs(self._path, exist_ok=True)
         self._place.system.pipe_file(f"{self._path}/{name}", content)
 
@@ -101,7 +102,7 @@ class _LocalFolder(_Folder):
 
     @contextmanager
     def _in_a_copy(self) -> Iterator[None]:
-        """The copy has the folder's permissions, and links to its files."""
+        """Directs writes to a copy of the folder, made of hard links, and then swaps the copy in."""
         current, draft, retired = Path(self._path), self._spare("draft"), self._spare("retired")
         for spare in (draft, retired):
             shutil.rmtree(spare, ignore_errors=True)
@@ -120,7 +121,7 @@ class _LocalFolder(_Folder):
         shutil.rmtree(retired)
 
     def _write(self, name: str, content: bytes) -> None:
-        # A new file, since the old one is also the reader's.
+        # The old file is a hard link to the one that readers see, so it is replaced and not overwritten.
         with replacing(Path(self._path, name)) as draft:
             draft.write_bytes(content)
 

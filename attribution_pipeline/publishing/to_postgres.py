@@ -45,7 +45,7 @@ def publish(
 
 
 class _Schema:
-    """Its table `_published` lists the tables that we made, and not just their names."""
+    """The target schema. Its table `_published` lists the tables that we made, by oid and not by name."""
 
     def __init__(self, session: Session, name: str, publisher: Publisher, address: Address) -> None:
         self._session, self._name, self._publisher, self._address = session, name, publisher, address
@@ -62,7 +62,7 @@ class _Schema:
         run(f"DELETE FROM {self._record} WHERE relation NOT IN (SELECT oid FROM pg_class)")
 
     def changes(self, it: Publication) -> list[str] | None:
-        """None if the table is as it should be."""
+        """The days to replace or remove, or None if the table is up to date."""
         if (columns := self._columns(it.name)) is None:
             return [*it.days]
         table = self._quoted(it.name)
@@ -133,7 +133,7 @@ class _Schema:
         return columns is not None
 
     def _columns(self, table: str) -> dict[str, str] | None:
-        """Each one's type. None if the schema has nothing of that name."""
+        """The type of each of the table's columns, or None if the schema has nothing of that name."""
         rows = self._session.rows(
             "SELECT attname::text, format_type(atttypid, atttypmod) FROM pg_class "
             "LEFT JOIN pg_attribute ON attrelid = pg_class.oid AND attnum > 0 AND NOT attisdropped "
@@ -149,7 +149,7 @@ class _Schema:
 
 
 def _without_nul(values: pa.Array) -> pa.Array:
-    """Postgres refuses that character, so one in a campaign's name would stop every publish."""
+    """Replaces the character NUL, which Postgres refuses, so that one odd name cannot stop publishing."""
     if pa.types.is_list(values.type):
         return pa.ListArray.from_arrays(values.offsets, _without_nul(values.values), mask=values.is_null())
     return pc.replace_substring(values, "\0", "\ufffd") if pa.types.is_string(values.type) else values

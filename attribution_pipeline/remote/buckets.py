@@ -50,7 +50,7 @@ class Place(NamedTuple):
 
     @contextmanager
     def explaining(self, task: str, has_answered: bool = False) -> Iterator[None]:
-        """Each file system has errors of its own, so they are told apart by name."""
+        """Turns any failure into a message for the user. `task` completes "Cannot ..." in it."""
         try:
             yield
         except InputError:
@@ -60,7 +60,7 @@ class Place(NamedTuple):
 
 
 def place_of(address: Address, hint: str = _FOR_DATABASES) -> Place:
-    """`hint` is for a URL that is of no file system."""
+    """Opens the address's file system. `hint` ends the message if the URL names none."""
     import fsspec
 
     options: dict[str, Any] = {}
@@ -80,10 +80,10 @@ def place_of(address: Address, hint: str = _FOR_DATABASES) -> Place:
         raise InputError(f"{address} needs another package: {cause_of(error, address)}.") from None
     except Exception as error:
         if address.scheme not in fsspec.available_protocols():
-            raise InputError(f"{address} is no URL of files, as s3://bucket/folder is. {hint}") from None
+            raise InputError(f"{address} is not a URL of files, such as s3://bucket/folder. {hint}") from None
         raise _explained(error, address, "open", has_answered=False) from None
     if address.scheme in _S3:
-        system.retries = 1  # Its own tries come on top of ours, and a silent server would take minutes.
+        system.retries = 1  # We retry ourselves. With both, a silent server would take minutes.
     return Place(address, system, path)
 
 
@@ -115,7 +115,7 @@ def _listed(place: Place) -> tuple[Fetched, dict[Copy, str]]:
         if is_pattern:
             matches = system.glob(pattern, detail=True)
             if not matches and place.is_s3:
-                system.ls(pattern.partition("/")[0])  # No match is no error, but no bucket is.
+                system.ls(pattern.partition("/")[0])  # This raises if the bucket is missing.
         else:
             matches = {pattern: system.info(pattern)}
         found: dict[str, Mapping[str, Any]] = {}
@@ -132,7 +132,7 @@ def _listed(place: Place) -> tuple[Fetched, dict[Copy, str]]:
 
 
 def _copy(place: Place, path: str, facts: Mapping[str, Any]) -> Copy:
-    """An object that has neither a checksum nor a time is new at each listing."""
+    """The copy that stands for an object. One with no checksum or time counts as new at each listing."""
     url = place.system.unstrip_protocol(path)
     name = str(Address(url.partition("?")[0] if place.address.scheme in _WEB else url))
     return Copy(name, digest(name, _version(facts) or uuid4()))
@@ -150,7 +150,7 @@ def _download(place: Place, path: str, copy: Copy, target: Path) -> None:
             place.system.get_file(path, str(target))
             after = place.system.info(path)
         except FileNotFoundError:
-            raise dropped(place.address, f"{copy.name} went while it was being read") from None
+            raise dropped(place.address, f"{copy.name} was deleted while it was being read") from None
     # A large object comes in parts, which must all be of one version.
     if _version(before) != _version(after):
         raise dropped(place.address, f"{copy.name} changed while it was being read")

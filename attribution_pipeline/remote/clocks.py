@@ -1,4 +1,4 @@
-"""The column that says on which day a table's row is, so that single days can be fetched."""
+"""A table's clock: the column that puts each row on a day, so that single days can be fetched."""
 
 import re
 from datetime import UTC, date, datetime, time, timedelta
@@ -11,7 +11,7 @@ from attribution_pipeline.core.sql import Database, identifier
 from attribution_pipeline.sources.opening import Source
 
 FIRST_DAY, LAST_DAY = date(1971, 1, 1), date(2099, 12, 31)
-"""A row outside these counts as having no day."""
+"""A row dated outside this range counts as having no day."""
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _EPOCHS = (3e8, 4.1e9)
 
@@ -20,7 +20,7 @@ class Clock(NamedTuple):
     column: str
     kind: Literal["instant", "local time", "date", "text", "epoch"]
     per_second: int = 1
-    """What an epoch counts in."""
+    """The units in a second, for a time since 1970."""
 
     def day(self, timezone: str) -> str:
         """DuckDB's SQL for a row's day as text, which is empty if it has none.
@@ -57,7 +57,7 @@ class Clock(NamedTuple):
 
 
 def clock_of(source: Source, head: pa.Table) -> Clock | None:
-    """`head` has the source's first rows. There is no clock unless the column's values sort by time."""
+    """Finds the clock from the first rows, `head`. There is none unless a column's values sort by time."""
     if source.role not in ("events", "conversions", "spend") or source.is_path_table:
         return None
     # A deal converts on its close date, so that is the day on which it changes.

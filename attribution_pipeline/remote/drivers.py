@@ -112,7 +112,7 @@ def _url_of(table: RemoteTable) -> sa.URL:
         url = sa.make_url(table.address.url)
     except (sa.exc.ArgumentError, ValueError):
         raise InputError(
-            f"{table.address} is no URL of a database. Write it as scheme://user@host/name."
+            f"{table.address} is not a database URL. Write it as scheme://user@host/name."
         ) from None
     if url.get_backend_name() != "sqlite" or "uri" in url.query:
         return url

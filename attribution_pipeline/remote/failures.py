@@ -19,7 +19,10 @@ class UnreachableError(InputError):
 
 
 def retrying(work: Callable[[], T]) -> T:
-    """`work` must start afresh each time. A server that never answered is not waited for."""
+    """Runs `work` again after a lost connection, but not if the server could never be reached.
+
+    `work` must start from the beginning each time.
+    """
     for tries, seconds in enumerate((*_SECONDS_BETWEEN_TRIES, 0)):
         try:
             return work()

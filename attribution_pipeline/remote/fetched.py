@@ -14,9 +14,9 @@ class Copy(NamedTuple):
     """A local file with an object's bytes or some of a table's rows."""
 
     name: str
-    """What the user knows it by. It holds no password."""
+    """Its name in messages, which holds no password."""
     content: str
-    """Changes whenever what it holds does."""
+    """A hash that changes whenever the content does."""
     rows: int = 0
 
 
@@ -25,15 +25,15 @@ class Fetched:
     files: list[Copy] = field(default_factory=list)
     """The source's input files."""
     days: Mapping[str, Copy] = field(default_factory=dict)
-    """A table's rows by day, in order. The empty name stands for the rows that have none."""
+    """A table's rows by day, in order. The key "" stands for the rows that have no day."""
     skipped: Mapping[str, str] = field(default_factory=dict)
     """Why each other object is not read."""
     state: str = ""
-    """What a look at the source gives for as long as it does not change."""
+    """What the sensor's check of the source returns for as long as the source does not change."""
     notes: Mapping[str, Any] = field(default_factory=dict)
     """What the next fetch needs to know."""
     news: str = ""
-    """What the fetch brought, for the user."""
+    """A line that tells the user what was fetched."""
     at: float = 0
     """When the fetch began, in seconds since 1970."""
     run: str | None = None
@@ -52,14 +52,21 @@ class Fetched:
 
 @dataclass(frozen=True)
 class Copies:
-    """A copy is named by its content and appears whole, so a fetch that was cut short can be taken up."""
+    """The folder of local copies.
+
+    A copy is named by its content and appears only when it is whole, so an interrupted fetch can be resumed.
+    """
 
     folder: Path
     already_read: Collection[str] = ()
-    """The contents whose rows are held elsewhere, so that their files are not needed."""
+    """The hashes of the copies whose rows are already parsed, so that their files are not needed."""
 
     def path(self, copy: Copy) -> Path:
-        """With its name and its folder's, which can say what it holds. They cannot lead elsewhere."""
+        """Where a copy is stored.
+
+        The last two parts of its name are kept, since they can name a platform. They are made safe, so that
+        the path cannot leave the folder.
+        """
         names = re.split(r"[/\\]", f"/{copy.name}")[-2:]
         safe = (it.encode()[-200:].decode(errors="ignore").lstrip(".") or "_" for it in names)
         return self.folder.joinpath(copy.content, *safe)

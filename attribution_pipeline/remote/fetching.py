@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Objects:
-    """Those that one URL stands for."""
+    """The objects that one URL stands for."""
 
     url: str
 
@@ -53,7 +53,7 @@ class Objects:
 
 @dataclass(frozen=True)
 class Rows:
-    """Those of a table or a query."""
+    """The rows of a table or a query."""
 
     entry: SourceEntry
     settings: Settings
@@ -74,7 +74,11 @@ class Rows:
         return fetched
 
     def fetch_once(self, copies: Copies) -> Fetched:
-        """As one file, since nothing will be compared with it."""
+        """Fetches all rows into one file, for a report without a project.
+
+        Rows outside the report's window are needed too: later refunds and logins, and customers' first
+        orders.
+        """
         table, route = self._opened()
         copy = table.copy("", None)
         copies.path(copy).parent.mkdir(parents=True)
@@ -87,38 +91,42 @@ class Rows:
         return str(route.look(table, earlier))
 
     def _opened(self) -> "tuple[RemoteTable, Any]":
+        """The table, and the module that fetches from its kind of database, imported only when needed."""
         from attribution_pipeline.remote.postgres import SCHEMES
         from attribution_pipeline.remote.tables import RemoteTable
 
         address = Address.of(str(self.entry.database))
         if not address.scheme:
             raise InputError(
-                f"{without_password(str(self.entry.database))} is no URL of a database. "
+                f"{without_password(str(self.entry.database))} is not a database URL. "
                 "Write it as postgresql://user:password@host/name, or as sqlite:///file.db."
             )
-        route = "postgres_rows" if address.scheme in SCHEMES else "other_databases"
-        return RemoteTable(self.entry, self.settings, address, self.base), import_module(
-            f"{__package__}.{route}"
+        route = import_module(
+            ".postgres_rows" if address.scheme in SCHEMES else ".other_databases", __package__
         )
+        return RemoteTable(self.entry, self.settings, address, self.base), route
 
 
 RemoteSource = Objects | Rows
 
 
 def remote_sources(entry: SourceEntry, settings: Settings, base: Path) -> list[RemoteSource]:
-    return (
-        [Rows(entry, settings, base)] if entry.database else [Objects(it) for it in entry.files if is_url(it)]
-    )
+    if entry.database:
+        return [Rows(entry, settings, base)]
+    return [Objects(it) for it in entry.files if is_url(it)]
 
 
 def listing_of(fetched: Sequence[Fetched], base: Path) -> Listing:
-    """As if the files lay in the folder, under their names."""
+    """Lists the fetched files as if they lay in the folder `base`."""
     skipped = {base / name: reason for it in fetched for name, reason in it.skipped.items()}
     return Listing([base / copy.name for it in fetched for copy in it.files], skipped)
 
 
 class Downloads(ExitStack):
-    """For work without a project. Each source is fetched once, into a private folder that goes at the end."""
+    """Remote sources for a report without a project.
+
+    Each is fetched once, into a private folder that is removed at the end.
+    """
 
     def __init__(self) -> None:
         super().__init__()

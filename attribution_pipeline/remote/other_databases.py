@@ -1,4 +1,4 @@
-"""Any database that SQLAlchemy reaches. A scan can cost money, so later ones read only recent days."""
+"""Any database that SQLAlchemy reaches. Scans can cost money, so later fetches read only recent days."""
 
 import re
 import shutil
@@ -19,12 +19,7 @@ from attribution_pipeline.core.window import Window, runs
 from attribution_pipeline.remote.clocks import FIRST_DAY, Clock
 from attribution_pipeline.remote.drivers import batches_of
 from attribution_pipeline.remote.fetched import Copies, Copy, Fetched
-from attribution_pipeline.remote.row_files import (
-    by_day,
-    digest_of_rows,
-    joined,
-    write_rows,
-)
+from attribution_pipeline.remote.row_files import by_day, digest_of_rows, joined, write_rows
 from attribution_pipeline.remote.tables import NO_DAY, Layout, RemoteTable, join
 from attribution_pipeline.sources.formats.sheet import SAMPLE_ROWS
 
@@ -32,7 +27,7 @@ Condition = sa.ColumnElement[bool]
 
 
 def fetch_whole(table: RemoteTable, target: Path, where: Condition | None = None) -> None:
-    """A column's type shows only in its values, so each batch is stored until all have been seen."""
+    """Writes the rows to one file. Batches are stored first, as a column's type may show only in the last."""
     query = sa.select(sa.text("*")).select_from(_relation(table))
     parts = list[Path]()
     with table.workspace() as (_, arrived):
@@ -45,7 +40,7 @@ def fetch_whole(table: RemoteTable, target: Path, where: Condition | None = None
 def look(table: RemoteTable, earlier: Fetched) -> str:
     """Counts the recent rows, which reads one column of a few days."""
     if not earlier.at:
-        return "not fetched yet"  # If that fetch fails, each new count must not start another full scan.
+        return "not fetched yet"  # A constant, so a failing first fetch is not retried at each check.
     query = sa.select(sa.func.count()).select_from(_relation(table))
     if recent := _recent(table, earlier):
         query = query.where(_since(table, *recent))
@@ -78,17 +73,16 @@ def _still_held(
 ) -> tuple[dict[str, Copy], Condition]:
     """The days before `first` that need no fetch, and a condition for all the other rows."""
     old = {day: it for day, it in earlier.days.items() if NO_DAY < day < str(first)}
-    # A file of several days may have to be made anew, and rows with no day go with the first day.
+    # A day's copy must still be on disk if it shares an input file with other days, or with the undated rows.
     alone = {*[*old][1:]} if earlier.notes["has_separate_days"] else set()
     lost = [day for day, it in old.items() if (copies.needs(it) if day in alone else copies.lacks(it))]
     spans = (_within(table, clock, it) for it in runs([*map(date.fromisoformat, lost)]))
-    return {day: it for day, it in old.items() if day not in lost}, sa.or_(
-        _since(table, clock, first), *spans
-    )
+    held = {day: it for day, it in old.items() if day not in lost}
+    return held, sa.or_(_since(table, clock, first), *spans)
 
 
 def _stored(table: RemoteTable, day: str, batches: Iterator[pa.Table], copies: Copies, spare: Path) -> Copy:
-    """The same rows in another order are no change."""
+    """Stores one day's rows, under a hash that does not depend on their order."""
     rows = write_rows(batches, spare, is_kept=True)
     copy = table.copy(day, digest_of_rows(spare), rows)
     if copies.lacks(copy):
@@ -120,7 +114,7 @@ def _layout(table: RemoteTable, arrived: Path) -> Layout:
 
 
 def _origin(table: RemoteTable) -> str:
-    """The days that are held stand for as long as this does. Another user or password changes nothing."""
+    """A hash of what the source is. Stored days are reused while it is the same. The login is left out."""
     # The path and the parameters count, since they can name the database or the schema.
     place = re.sub(r"^[^/]*//([^/]*@)?", "", str(table.address))
     return digest(place, table.timezone, table.settings.name_of(table.entry))
@@ -136,7 +130,7 @@ def _recent(table: RemoteTable, earlier: Fetched) -> tuple[Clock, date] | None:
 
 
 def _since(table: RemoteTable, clock: Clock, first: date) -> Condition:
-    """With the rows that have no day."""
+    """A condition for the rows from the day `first` on, and for those that have no day."""
     time: sa.ColumnClause[Any] = sa.column(clock.column)
     start, earliest = (clock.start(day, table.timezone) for day in (first, FIRST_DAY))
     return sa.or_(time >= start, time < earliest, time.is_(None))

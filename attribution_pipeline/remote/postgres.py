@@ -1,4 +1,4 @@
-"""A transaction on Postgres, through ADBC, whose failures are told in our words."""
+"""A transaction on Postgres through ADBC, with its failures turned into messages for the user."""
 
 import re
 from collections.abc import Iterator
@@ -61,7 +61,7 @@ class Session:
         return list(zip(*(column.to_pylist() for column in self.table(query).columns), strict=True))
 
     def append(self, schema: str, table: str, rows: pa.RecordBatchReader) -> None:
-        """The driver does not compare types, so the caller must."""
+        """Appends rows to a table. The driver does not check their types, so the caller must."""
         with self._cursor() as cursor:
             cursor.adbc_ingest(table, rows, mode="append", db_schema_name=schema)
 
@@ -92,7 +92,7 @@ class Session:
 
 @contextmanager
 def transaction(address: Address, task: str, mode: str) -> Iterator[Session]:
-    """It is rolled back unless the caller commits. `task` completes "Cannot ..." in a message."""
+    """A transaction that is rolled back unless the caller commits. `task` completes "Cannot ..."."""
     driver = import_extra("adbc_driver_postgresql.dbapi", address, "postgres")
     try:
         connection = driver.connect(_with_defaults(address.url), autocommit=True)
@@ -115,7 +115,7 @@ def transaction(address: Address, task: str, mode: str) -> Iterator[Session]:
 
 
 def _with_defaults(url: str) -> str:
-    """Of two values for one parameter, the later counts."""
+    """Adds our connection parameters before the URL's own, since the later of two values counts."""
     place, _, own = url.partition("://")[2].partition("?")
     defaults = [f"{name}={value}" for name, value in _DEFAULTS.items()]
     return f"postgresql://{place}?{'&'.join(filter(None, [*defaults, own]))}"

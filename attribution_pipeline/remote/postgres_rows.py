@@ -36,7 +36,7 @@ _READ_AS = {
 
 
 class _Span(NamedTuple):
-    """The rows whose times lie between two values, which are quoted as SQL. They are all of one day."""
+    """The count and hash of one day's rows between two times. `low` and `high` are quoted as SQL."""
 
     day: str
     low: str | None
@@ -46,7 +46,7 @@ class _Span(NamedTuple):
 
 
 class _Reader:
-    """All its queries see the source as it was at one instant."""
+    """Reads one source. All its queries see the source as it was at one instant."""
 
     def __init__(self, session: Session, table: RemoteTable) -> None:
         self._session, self._table = session, table
@@ -86,7 +86,7 @@ class _Reader:
         self._session.run("RESET max_parallel_workers_per_gather")
 
     def survey(self) -> tuple[Layout, list[_Span], dict[str, Copy]]:
-        """One pass on the server, which sends back a few numbers for each quarter of an hour."""
+        """Hashes each day's rows in one scan on the server, which returns a row per quarter of an hour."""
         layout = self._table.layout(pa.concat_tables(self.rows(f"LIMIT {SAMPLE_ROWS}")))
         spans = self._spans(layout.clock)
         days = {}
@@ -103,7 +103,7 @@ class _Reader:
             found = self._session.rows(f"SELECT {totals} FROM {self._source} HAVING count(*) > 0")
             return [_Span(NO_DAY, None, None, rows, hashes) for rows, hashes in found]
         time, place = self._time(clock), self._names.index(clock.column)
-        # Every time zone's days begin on a quarter hour, so our own rules can say where they do.
+        # In every time zone days begin on a quarter hour, so each group lies within one local day.
         group = {
             "instant": f"floor(date_part('epoch', {time}) / 900)",
             "epoch": f"floor({time} / {900 * clock.per_second})",
@@ -121,7 +121,7 @@ class _Reader:
         return [*map(_Span, days, *rest)]
 
     def _time(self, clock: Clock) -> str:
-        """The column as it is stored, so that an index on it serves."""
+        """SQL for the clock's column, left as it is stored so that an index on it can be used."""
         place = f"c{self._names.index(clock.column)}"
         return f'({place}::text COLLATE "C")' if clock.kind == "text" else place
 

@@ -19,7 +19,10 @@ ROWS_PER_BATCH = 122_880
 
 
 def write_rows(batches: Iterable[pa.Table], target: Path, is_kept: bool) -> int:
-    """Returns their number. There is at least one batch. A file that is read only once is not compressed."""
+    """Writes the batches, of which there must be at least one, and returns the number of rows.
+
+    The file is compressed only if it `is_kept`, and not read just once.
+    """
     batches, rows = iter(batches), 0
     first = next(batches)
     options = {"compression": "zstd" if is_kept else "none", "use_dictionary": is_kept}
@@ -48,7 +51,7 @@ def by_day(
 ) -> Iterator[tuple[str, Iterator[pa.Table]]]:
     """Each day with its rows, in the file's order."""
     schema = pq.read_schema(file)
-    # Columns go by their places, so that none can have the name of one of ours.
+    # Columns are renamed by position, so that none can clash with `day` or `place`.
     places = [f"c{place}" for place in range(len(schema))]
     day = clock._replace(column=places[schema.names.index(clock.column)]).day(timezone) if clock else "''"
     rows = f"{parquet_files([file])} WITH ORDINALITY AS rows({', '.join(places)}, place)"
@@ -65,13 +68,13 @@ def by_day(
 
 
 def digest_of_rows(file: Path) -> str:
-    """Whatever their order."""
+    """A hash of the file's rows that does not depend on their order."""
     with scratch_database() as db:
         return digest(one_row(db, f"SELECT sum(hash(to_json(rows))) FROM {parquet_files([file])} AS rows"))
 
 
 def distinct_names(names: Sequence[str]) -> list[str]:
-    """A query that joins tables can give two columns one name. The first keeps it."""
+    """Renames each column whose name an earlier one has, as happens when a query joins tables."""
     lowered = [name.lower() for name in names]
     return [
         f"{name} (column {place + 1})" if name.lower() in lowered[:place] else name

@@ -22,7 +22,7 @@ from attribution_pipeline.sources.opening import open_source
 
 NO_DAY = ""
 _MOST_BYTES = 10**9
-"""For sorting rows into days. More of them go to disk."""
+"""The memory for sorting rows into days. Beyond it, they spill to disk."""
 Files = dict[Copy, list[Copy]]
 """Each input file, with the days that it is made of."""
 
@@ -43,7 +43,7 @@ class RemoteTable:
 
     @property
     def query(self) -> str:
-        """Fit to stand in brackets: without its semicolon, and with an end to any comment."""
+        """The query as a subquery: without a final semicolon, and with a line break to end any comment."""
         return re.sub(r";(\s*(--[^\n']*|/\*[^*']*\*/))*\s*\Z", "", str(self.entry.query)) + "\n"
 
     @property
@@ -55,7 +55,7 @@ class RemoteTable:
         return self.settings.input.timezone
 
     def labelled(self, rows: pa.Table) -> pa.Table:
-        """Pages show this and get shared, so it names no host."""
+        """Labels the rows with their origin. Reports show the label and get shared, so it names no host."""
         kind = f"table {self.entry.table}" if self.entry.table else "query"
         return rows.replace_schema_metadata({ORIGIN: f"{self.address.scheme} {kind}"})
 
@@ -70,7 +70,7 @@ class RemoteTable:
         return f"{self.title}: fetched {rows:,} row{'s' * (rows != 1)}{extent}" if days else ""
 
     def layout(self, head: pa.Table) -> Layout:
-        """`head` has the first rows."""
+        """Works out the table's layout from its first rows."""
         source = open_source(head, self.settings, self.entry)
         # Orders, pauses in spend and repeated outcomes can each reach over several days.
         repeats_outcomes = source.fitting("journey_id") or source.fitting("conversion_time")

@@ -17,7 +17,7 @@ from attribution_pipeline.report.top_channels import MEASURES, TopChannels
 def campaign_credit(daily: pa.Table, credit: TopChannels) -> pa.Table | None:
     """A row per campaign of each channel that has any, the largest first."""
     models = pc.unique(daily["model"]).to_pylist()
-    # These give every touch something, so no channel's credit is left without a campaign.
+    # These models give every touch some credit, so all of a channel's credit finds a campaign.
     model = next((it for it in (credit.headline, "markov_per_journey", "linear") if it in models), None)
     own = daily.filter(pc.field("model") == (model or models[0]))
     columns = [*MEASURES, "spend"]
@@ -35,7 +35,7 @@ def campaign_credit(daily: pa.Table, credit: TopChannels) -> pa.Table | None:
         return np.asarray(parts * floats(credit.channels, measure)[channel])
 
     conversions, revenue, spend = shared("conversions"), shared("revenue"), floats(rows, "spend_sum")
-    # Spend that names no campaign is not that of the touches that name none.
+    # Spend without a campaign need not have paid for the touches without one, so they get no ROAS.
     is_whole = credit.channels["no_roas_reason"].is_null().to_numpy()[channel]
     is_whole &= pc.not_equal(rows["campaign"], NO_CAMPAIGN).to_numpy() & (spend > 0)
     known = np.where(is_whole, spend, np.nan)

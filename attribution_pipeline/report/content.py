@@ -24,7 +24,7 @@ _SEQUENCES = 10
 
 
 class Content:
-    """Of one goal, or one segment of it."""
+    """The tables and figures of one goal, or of one segment of a goal."""
 
     def __init__(self, analysis: Analysis) -> None:
         self.analysis = analysis
@@ -45,7 +45,7 @@ class Content:
         return {row["channel_key"] for row in rows if row["evidence"] == TEST}
 
     def verdicts(self, measure: str) -> dict[str, str | None]:
-        """Whether timing bears out each channel's credit, where that is Markov's."""
+        """Whether the timing model bears out each channel's credit. Empty unless the headline is Markov."""
         if self.credit.headline != "markov" or TIME_TO_EVENT not in self.credit.models:
             return {}
         if measure == "revenue":
@@ -75,7 +75,7 @@ class Content:
 
     @cached_property
     def distinct_paths(self) -> tuple[Sequences, dict[str, Floats]]:
-        return journey_facts.distinct_paths(self.evidence.paths)
+        return readable.distinct_paths(self.evidence.paths)
 
     @cached_property
     def sequences(self) -> pa.Table | None:
@@ -89,7 +89,7 @@ class Content:
 
     @property
     def is_too_large_to_score(self) -> bool:
-        """Scoring five orders takes far longer than the report, so large input gets it only on request."""
+        """Whether to skip comparing Markov orders, which on large input takes longer than the report."""
         return not self.analysis.is_evaluated and len(self.evidence.paths.steps.codes) > MOST_TOUCHES_SCORED
 
     @cached_property
@@ -98,12 +98,9 @@ class Content:
 
     @cached_property
     def times_to_conversion(self) -> pa.Table | None:
-        conversions = self.evidence.conversions
-        return (
-            None
-            if conversions is None or not self.converts
-            else journey_facts.times_to_conversion(conversions)
-        )
+        if self.evidence.conversions is None or not self.converts:
+            return None
+        return journey_facts.times_to_conversion(self.evidence.conversions)
 
     @cached_property
     def channel_roles(self) -> pa.Table:
@@ -115,20 +112,16 @@ class Content:
 
     @cached_property
     def settings(self) -> dict[str, str]:
-        """Those that shape the figures. File locations and addresses stay out of what is passed around."""
+        """The settings that shape the figures. Reports get shared, so paths and addresses are left out."""
         settings, timed = self.analysis.settings, self.evidence.conversions is not None
         names = ["model.order", "model.intervals", "model.position_weights", "model.direct_channels"]
         names += ["journeys.drop_channels", "journeys.repeats", "journeys.max_touches"]
         if timed:
-            names += [
-                "model.half_life_days",
-                "journeys.lookback_days",
-                "journeys.impression_lookback_days",
-            ]
-            names += ["journeys.after_conversion", "channels.by", "channels.own_domains"]
+            names += ["model.half_life_days", "journeys.lookback_days", "journeys.after_conversion"]
+            names += ["journeys.impression_lookback_days", "channels.by", "channels.own_domains"]
             names += ["input.timezone", "input.conversion_events"]
         names += ["plan.max_change", "plan.total_change", "plan.fixed", "plan.maximize"] * bool(self.plan)
-        values = {name: attrgetter(name)(settings) for name in sorted(names)}
+        values = {name: attrgetter(name)(settings) for name in names}
         values["channels.rules"] = tuple(rule.name for rule in settings.channels.rules)
         return {name: _written(value) for name, value in sorted(values.items()) if value not in (None, ())}
 
@@ -140,10 +133,6 @@ def plan_of(analysis: Analysis) -> pa.Table | None:
 def _written(value: object) -> str:
     if isinstance(value, tuple):
         return ", ".join(map(_written, value))
-    return (
-        f"{value:g}"
-        if isinstance(value, float)
-        else str(value).lower()
-        if isinstance(value, bool)
-        else str(value)
-    )
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"{value:g}" if isinstance(value, float) else str(value)

@@ -1,4 +1,4 @@
-"""Tables as CSV that no spreadsheet will run."""
+"""Tables as CSV, with an apostrophe before any text that a spreadsheet would run as a formula."""
 
 from pathlib import Path
 
@@ -16,7 +16,7 @@ def write_csv(table: pa.Table, target: Path | pa.NativeFile) -> None:
 
 
 def csv_bytes(table: pa.Table) -> bytes:
-    """For stdout, which can reach a terminal through any pipe, so control characters become escapes."""
+    """CSV for stdout. That may reach a terminal, so control characters are written as escapes."""
     stream = pa.BufferOutputStream()
     write_csv(pa.table([*map(_printable, table.columns)], table.column_names), stream)
     return bytes(stream.getvalue())

@@ -16,7 +16,7 @@ from attribution_pipeline.report.workbook import write_workbook
 
 PAGE, WORKBOOK = "report.html", "report.xlsx"
 _LIST = ".report-files"
-"""Names the files that the last report wrote: only those may be replaced or removed."""
+"""This file lists what the last report wrote. Only those files may be replaced or removed."""
 
 
 def write_report(results: Results, folder: Path, ledger: bool = False) -> Path:
@@ -47,6 +47,7 @@ def write_report(results: Results, folder: Path, ledger: bool = False) -> Path:
 
 
 def _shared_tables(report: Report) -> dict[str, pa.Table | None]:
+    """The tables that get both a CSV file and a sheet. One that does not apply is None."""
     results = report.results
     of_goals = {goal: _tables_of(report.content(goal)) for goal in report.goals}
 
@@ -64,12 +65,11 @@ def _shared_tables(report: Report) -> dict[str, pa.Table | None]:
 
 def _tables_of(content: Content) -> dict[str, pa.Table | None]:
     analysis, has_chain = content.analysis, content.has_chain
+    transitions = readable.transitions(analysis).sort_by([("journeys", "descending")]) if has_chain else None
     return {
         "campaigns": content.campaigns,
         "removal_effects": readable.removal_effects(analysis) if has_chain else None,
-        "transitions": readable.transitions(analysis).sort_by([("journeys", "descending")])
-        if has_chain
-        else None,
+        "transitions": transitions,
         "sequences": content.sequences,
         "paths": readable.paths(analysis),
         "path_lengths": content.path_lengths,
@@ -82,7 +82,10 @@ def _tables_of(content: Content) -> dict[str, pa.Table | None]:
 
 
 def _tables_without_sheets(results: Results, ledger: bool) -> dict[str, pa.Table | None]:
-    """Too long for the workbook, or private. A bad cell can be an id, so only `ledger` shows its value."""
+    """The tables that get only a CSV file, because they are long or private.
+
+    An unreadable cell can be a user id, so its value is written only with `ledger`.
+    """
     quarantine = readable.quarantine(results.main).drop_columns([] if ledger else ["value"])
     return {
         "daily_credit": results.daily_credit,

@@ -1,8 +1,8 @@
-"""One window for Dagster's metadata. It has only aggregates, as the event log outlives the data."""
+"""A window's results as Dagster metadata. It holds only totals, since Dagster's log cannot be erased."""
 
 import re
 from base64 import b64encode
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -23,24 +23,24 @@ from attribution_pipeline.settings.goals import GoalName
 
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 _INSIDE_ADDRESSES = re.compile(r"(?=://|@)|(?<=www)(?=\.)", re.IGNORECASE)
-_NO_ROOM = ("Revenue", "Spend", "CPA")  # No more fit at 1280 px. The page has the rest.
+_NO_ROOM = ("Revenue", "Spend", "CPA")  # Columns that do not fit Dagster's panel at 1280 px.
 _PLOTTED_CHANNELS = 12
 URL = re.compile(r"\w+://\S+|\S*/\S*\?\S+")
 _NOT_IN_XML = dict.fromkeys((0xFFFE, 0xFFFF), "\ufffd")
 
 
 class Markdown(str):
-    pass
+    """Text that Dagster should show as Markdown."""
 
 
 class Link(str):
-    pass
+    """Text that Dagster should show as a link."""
 
 
 def answer_summary(
     credit: pa.Table, coverage: Coverage, earlier: Earlier | None, plan: pa.Table, goal: GoalName
 ) -> dict[str, Markdown]:
-    """The top of the page, from the tables of the goal that the plan seeks."""
+    """The answer that opens the page, from the stored tables of the plan's goal."""
     top = TopChannels(without_urls(credit))
     comparison = None
     if earlier:
@@ -60,7 +60,7 @@ def credit_summary(credit: pa.Table) -> dict[str, Markdown | float]:
     shown: dict[str, Markdown | float] = {}
     for goal in pc.unique(credit["goal"]).to_pylist():
         top = TopChannels(without_urls(of_goal(credit, goal)))
-        own: dict[str, Markdown | float] = {"credit": Markdown(table_markdown(top))}
+        own: dict[str, Markdown | float] = {"credit": Markdown(_credit_table(top))}
         totals = ("conversions", "revenue", *["spend"] * bool(top.total("spend")))
         own |= {name: round(top.total(name), 6) for name in totals}
         for row in top.table(top.headline).select(["channel", "conversions"])[:_PLOTTED_CHANNELS].to_pylist():
@@ -83,7 +83,7 @@ def credit_charts(credit: pa.Table) -> dict[str, Markdown]:
 
 
 def without_urls(rows: pa.Table, columns: Collection[str] = ("channel",)) -> pa.Table:
-    """Channels are URLs where credit goes by landing page, and a URL can name a person."""
+    """Blanks URLs in these columns. With `--by url` each channel is one, and a URL can name a person."""
     for place, field in enumerate(rows.schema):
         if field.name in columns and field.type in (pa.string(), pa.large_string()):
             rows = rows.set_column(
@@ -97,15 +97,19 @@ def escape_markdown(text: str) -> str:
     return _PUNCTUATION.sub(r"\\\g<0>", _INSIDE_ADDRESSES.sub("\u2060", printable(text).strip()))
 
 
-def table_markdown(credit: TopChannels) -> str:
+def markdown_table(*lines: Iterable[str]) -> str:
+    """The lines are the headings, the alignments and then the rows, all already escaped."""
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def _credit_table(credit: TopChannels) -> str:
     table = brief_table(credit, without=_NO_ROOM if credit.total("revenue") else _NO_ROOM[:2])
     headings, *rows = grid(table)
-    lines = [
+    text = markdown_table(
         [headings.name, *headings.cells],
         [":--", *["--:"] * len(headings.cells)],
         *([escape_markdown(name), *cells] for name, cells in rows),
-    ]
-    text = "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+    )
     return "\n\n".join([text, *map(escape_markdown, footnotes([table]))])
 
 

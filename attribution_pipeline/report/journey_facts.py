@@ -37,7 +37,7 @@ def times_to_conversion(conversions: pa.Table) -> pa.Table:
 
 
 def channel_roles(analysis: Analysis) -> pa.Table:
-    """What the journeys earned that a channel opened, assisted (from the middle), closed, or made alone."""
+    """Conversions and revenue by a channel's place on the path: first, in the middle, last or alone."""
     paths = analysis.evidence.paths
     converting = np.flatnonzero(paths.conversions)
     steps = paths.steps.take(converting)
@@ -52,21 +52,18 @@ def channel_roles(analysis: Analysis) -> pa.Table:
     return pa.table(columns)
 
 
-def distinct_paths(paths: Paths) -> tuple[Sequences, dict[str, Floats]]:
-    steps, path = paths.steps.distinct()
-    return steps, {name: sum_by(path, getattr(paths, name), len(steps)) for name in MEASURES}
+def keys_of(steps: Sequences, place: int) -> list[str]:
+    """The channel keys of one path or state."""
+    return [steps.names[code] for code in steps.codes[steps.offsets[place] : steps.offsets[place + 1]]]
 
 
 def top_paths(steps: Sequences, totals: dict[str, Floats], measure: str) -> list[Record]:
-    """The best of the `distinct_paths`, with their steps as channel keys."""
+    """The distinct paths with the most of the measure, with their steps as channel keys."""
 
     def described(place: int) -> Record:
-        keys = [steps.names[code] for code in steps.codes[steps.offsets[place] : steps.offsets[place + 1]]]
         row = {name: float(total[place]) for name, total in totals.items()}
-        return row | {
-            "steps": keys,
-            "rate": row["conversions"] / (row["conversions"] + row["non_conversions"]),
-        }
+        rate = row["conversions"] / (row["conversions"] + row["non_conversions"])
+        return row | {"steps": keys_of(steps, place), "rate": rate}
 
     some = np.flatnonzero((totals[measure] > 0) & (steps.lengths > 0))
     return [*map(described, some[np.argsort(-totals[measure][some], kind="stable")[:_TOP_PATHS]])]
@@ -75,7 +72,7 @@ def top_paths(steps: Sequences, totals: dict[str, Floats], measure: str) -> list
 def _histogram(
     name: str, labels: list[str], edges: tuple[int, ...], values: Ints, measures: dict[str, Floats]
 ) -> pa.Table:
-    """Values below the first edge are left out, as are the empty bins at the end."""
+    """Sums the measures by bin. Values below the first edge are left out, as are empty bins at the end."""
     bins = np.searchsorted(edges, values, side="right")
     sums = {measure: sum_by(bins, weights, len(edges) + 1)[1:] for measure, weights in measures.items()}
     return pa.table({name: labels} | sums).slice(0, bins.max(initial=0))

@@ -12,7 +12,7 @@ from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.core.text import printable
 
 _WIDE = "\u2e80-\U0010ffff"
-"""Scripts that need no spaces, and so are cut into runs of a few letters."""
+"""The scripts that are written without spaces. Their names are cut into runs of a few letters."""
 _WORD = re.compile(
     rf"(?:[a-zA-Z]{{1,2}}\d{{1,8}}|[{_WIDE}]{{1,4}}|[^\W\d_{_WIDE}]{{1,20}}|\d{{1,12}}|.)[ _|/-]{{0,3}}"
 )
@@ -21,7 +21,7 @@ _IN_A_SENTENCE = 48
 
 
 class Names:
-    """Names that are shown together. A long one loses the words that most of the others have too."""
+    """Names that are shown together. A long one is shortened by dropping the words that most others share."""
 
     def __init__(self, names: Iterable[str]) -> None:
         self._names = names
@@ -31,12 +31,13 @@ class Names:
         return Counter(word for name in self._names for word in {*_WORD.findall(printable(name))})
 
     def short(self, name: str, width: int) -> str:
-        """In at most `width` columns, of which some letters take two."""
+        """The name in at most `width` terminal columns. Some letters take two columns."""
         name = printable(name)
         if cell_len(name) <= width:
             return name
         words, kept = _WORD.findall(name), set[int]()
-        # Of words that are as rare, the outer ones go first: names begin with a kind and end with a version.
+        # Among equally rare words the outer ones are kept, since names start with a kind and end with a
+        # version.
         rarest = sorted(range(len(words)), key=lambda at: (self._uses[words[at]], min(at, len(words) - at)))
         for place in rarest[:_MOST_WORDS_KEPT]:
             if cell_len(_joined(words, kept | {place})) <= width:
@@ -48,7 +49,7 @@ class Names:
 
 
 def fenced(name: str) -> str:
-    """Between left-to-right marks if it reads right to left, or it would swap places with figures by it."""
+    """Wraps a right-to-left name in left-to-right marks, so that it cannot swap places with a figure."""
     reverses = not name.isascii() and any(bidirectional(letter) in ("R", "AL") for letter in name)
     return f"\u200e{name}\u200e" if reverses else name
 

@@ -1,7 +1,8 @@
 """The report as one HTML page that needs no network.
 
-The first view is written out, or only its answer if the page would grow too large. The others are packed,
-and the page unpacks one when its switch is used.
+A view is the report for one goal, segment and measure. The first view is written as HTML, or only its answer
+if the page would grow too large. The others are stored compressed, and the page's script unpacks one when the
+reader switches to it.
 """
 
 import gzip
@@ -29,10 +30,8 @@ def render_page(results: Results) -> str:
 def page_of(report: Report) -> str:
     goals = {key: html for analysis in report.goals for key, html in _views(report, analysis).items()}
     first = next(iter(goals))
-    opening, packed = (
-        goals[first],
-        {key: "" if key == first else _packed(html) for key, html in goals.items()},
-    )
+    opening = goals[first]
+    packed = {key: "" if key == first else _packed(html) for key, html in goals.items()}
     if len(opening.encode()) + sum(map(len, packed.values())) > MOST_BYTES:
         opening, packed[first] = opening.partition("</section>")[0] + "</section>", _packed(opening)
     segments, shown = _largest_first(report), dict[str, dict[str, str]]()
@@ -75,15 +74,15 @@ def _segment_key(analysis: Analysis) -> str:
 
 
 def _largest_first(report: Report) -> list[Analysis]:
-    """By their part of a goal's conversions, with a segment's goals together so that it has them all."""
-    analysiss, sizes = list[Analysis](), Counter[object]()
+    """The segments that the page may show, by their share of conversions. A segment's goals stay together."""
+    segments, sizes = list[Analysis](), Counter[object]()
     for goal in report.goals:
         for analysis in segments_of(goal):
-            analysiss.append(analysis)
+            segments.append(analysis)
             sizes[analysis.evidence.segment] += analysis.totals.credit[0, 0] / (goal.totals.credit[0, 0] or 1)
     rank = {segment: place for place, (segment, _) in enumerate(sizes.most_common(MOST_SEGMENTS))}
     return sorted(
-        (analysis for analysis in analysiss if analysis.evidence.segment in rank),
+        (analysis for analysis in segments if analysis.evidence.segment in rank),
         key=lambda analysis: rank[analysis.evidence.segment],
     )
 

@@ -23,11 +23,11 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"percent": wording.percent, "with_whole_dates": _with_whole_dates}
+    environment.filters["with_whole_dates"] = _with_whole_dates
     environment.globals |= {"EXCEEDS": wording.EXCEEDS, "ON_A_SCREEN": ON_A_SCREEN}
     return environment
 
 
 def _with_whole_dates(text: str) -> Markup:
-    """A line would otherwise break at a date's hyphen."""
+    """Wraps dates in an element that does not break, or a line could end at one of their hyphens."""
     return Markup(re.sub(r"\d{4}-\d\d-\d\d", r"<time>\g<0></time>", str(escape(text))))

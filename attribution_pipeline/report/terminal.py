@@ -25,7 +25,7 @@ from attribution_pipeline.report.wording import amount, clipped, percent
 
 WIDTH = 80
 _NAME_ROOM, _GAP = 16, 2
-"""Names get at least this much: figures move to another block instead."""
+"""Names get at least `_NAME_ROOM` columns. Figures that then do not fit move to another block."""
 _MOST_SEGMENTS = 12
 _ALL_ROWS = "--format csv has every row, and so has the page that --out writes."
 
@@ -65,7 +65,7 @@ def plan_text(results: Results) -> str:
 
 
 def without_text(lost: pa.Table) -> str:
-    """The one row of `readable.without`."""
+    """The one row of `readable.without`, as a sentence."""
     (row,) = lost.to_pylist()
     revenue = f" and {amount(row['revenue_lost'])} of revenue ({percent(row['revenue_removal_effect'])})"
     return _filled(
@@ -101,14 +101,14 @@ def _part(heading: str, sentences: list[str]) -> str:
 
 
 def _filled(text: str, indent: str = "") -> str:
-    """Wrapped at spaces, and again where a line has letters that take two columns."""
+    """Wraps the text at spaces, and again where double-width letters still make a line too long."""
     room = WIDTH - len(indent)
     lines = wrap(text, room, break_on_hyphens=False)
     return "\n".join(indent + piece for line in lines for piece in chop_cells(line, room))
 
 
 def _blocks(table: Table) -> Iterator[str]:
-    """The names beside the columns, in as few blocks as fit. A long name gets a line of its own."""
+    """Lays out a table in as few blocks of columns as fit the width. A long name gets its own line."""
     if not table.rows:
         return
     (corner, headings), *lines = grid(table)
@@ -136,7 +136,7 @@ def _blocks(table: Table) -> Iterator[str]:
 
 
 def _column(heading: str, *cells: str) -> list[str]:
-    """A heading of two lines, broken only at a space, over the cells."""
+    """A column's lines, aligned right: its heading, broken over two lines at a space, and its cells."""
     words = heading.split()
     breaks = [(" ".join(words[:at]), " ".join(words[at:])) for at in range(len(words))]
     widest = max(map(len, cells))

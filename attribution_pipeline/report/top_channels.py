@@ -1,6 +1,7 @@
-"""One goal's credit in one window, as rows by channel: the largest channels, and any others as one."""
+"""One goal's credit in one window: a row for each of the largest channels, and one for all the others."""
 
 from collections.abc import Sequence
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from attribution_pipeline.report.names import Names
 Record = dict[str, Any]
 
 OTHER = "(Other)"
-"""The key of the folded channels. No channel has it, as their keys are in lower case."""
+"""The key of the row that sums the smaller channels. Channel keys are in lower case, so none clashes."""
 NO_CHANNEL = (UNATTRIBUTED, BASELINE)
 MEASURES = ("conversions", "revenue")
 ON_A_SCREEN = 15
@@ -53,7 +54,8 @@ class TopChannels:
     def ranked(self, measure: str, model: str | None = None) -> list[Record]:
         """The largest channel first, and rows such as (unattributed) last."""
         rows = self.of(model or self.headline).values()
-        return sorted(rows, key=lambda row: (not is_channel(row), -round(row[measure], 9) * is_channel(row)))
+        channels = sorted(filter(is_channel, rows), key=lambda row: -round(row[measure], 9))
+        return [*channels, *filterfalse(is_channel, rows)]
 
     def total(self, column: str) -> float:
         return self._totals[column]
@@ -74,7 +76,7 @@ class TopChannels:
 
 
 def is_channel(row: Record) -> bool:
-    return row["channel_key"] not in (OTHER, *NO_CHANNEL)
+    return row["channel_key"] not in (OTHER, UNATTRIBUTED, BASELINE)
 
 
 def other_name(count: int) -> str:
@@ -82,7 +84,7 @@ def other_name(count: int) -> str:
 
 
 def _largest(channels: pa.Table, most: int) -> list[str]:
-    """By conversions, revenue or spend, so that a costly channel with no credit is not hidden."""
+    """The largest channels by conversions, revenue or spend, so that a costly one with no credit shows."""
     columns = [channels[name].fill_null(0).to_numpy() for name in (*MEASURES, "spend")]
     size = np.max([ratio(column, column.sum()) for column in columns], axis=0)
     chosen = np.argsort(-size.round(12), kind="stable")[: most + (len(size) == most + 1)]
@@ -90,7 +92,7 @@ def _largest(channels: pa.Table, most: int) -> list[str]:
 
 
 def _summed(rows: pa.Table) -> Record:
-    """Intervals and removal effects do not add up, so they are left empty."""
+    """The rows as one. Intervals and removal effects do not add up, so they are left empty."""
     row: Record = dict.fromkeys(rows.column_names) | {name: pc.sum(rows[name]).as_py() for name in _ADDITIVE}
     row |= {"channel": other_name(len(rows)), "channel_key": OTHER}
     row["exceeds_touched"] = pc.any(rows["exceeds_touched"]).as_py()

@@ -36,13 +36,13 @@ def meaning_of_credit(model: str) -> str:
 
 
 def clipped(text: str, most: int = 1000) -> str:
-    """Cut in the middle, since a message ends with its remedy."""
+    """Shortens a long text in the middle, since a message ends with its remedy."""
     text = printable(text)
     return text if len(text) <= most else f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"
 
 
 def amount(value: float | None, sign: str = "") -> str:
-    """Conversions or money: decimals only where they matter."""
+    """Writes conversions or money, with decimals only for small amounts that are not whole."""
     if value is None:
         return MISSING
     if not round(value, 2):
@@ -56,7 +56,7 @@ def signed(value: float | None) -> str:
 
 
 def rate(value: float | None) -> str:
-    """ROAS or CPA."""
+    """Writes a ROAS or a CPA."""
     return MISSING if value is None else f"{value:,.{0 if abs(value) >= 1000 else 2}f}"
 
 

@@ -15,15 +15,8 @@ MOST_ROWS, _MOST_CELLS = 10_000, 200_000
 _LONGEST_TEXT = 32_767
 _HEADER = {"bold": True, "font_color": "#ffffff", "bg_color": "#1c2530", "text_wrap": True, "valign": "top"}
 _CHANNEL_COLUMNS = (
-    *(
-        "goal",
-        "channel",
-        "conversions",
-        "conversions_low",
-        "conversions_high",
-        "share",
-        "conversions_vs_last_touch",
-    ),
+    *("goal", "channel", "conversions", "conversions_low", "conversions_high", "share"),
+    "conversions_vs_last_touch",
     *("revenue", "revenue_low", "revenue_high", "revenue_vs_last_touch", "spend", "roas", "cpa"),
     *("verdict", "exceeds_touched", "caution"),
 )
@@ -74,7 +67,7 @@ def _summary(report: Report, cut: list[str]) -> Iterator[tuple[str, list[str]]]:
 
 
 def _rows_that_fit(table: pa.Table) -> int:
-    """Far below what a sheet can hold, so that the workbook is quick to write and to open."""
+    """The most rows to write. It is far below a sheet's limit, so that the workbook stays quick to open."""
     return min(MOST_ROWS, _MOST_CELLS // int(table.num_columns))
 
 
@@ -89,11 +82,13 @@ def _write_table(book: Workbook, title: str, table: pa.Table) -> None:
         sheet.set_column(place, place, min(max(longest + 2, 16), 70))
         sheet.write_string(0, place, _title(name), header)
         style = book.add_format({"num_format": "@" if is_text else _number_format(name, column)})
+        # `write` would work out the type again for each cell.
+        write = sheet.write_number if pa.types.is_floating(column.type) else sheet.write
         for row, value in enumerate(column.to_pylist(), 1):
             if is_text and value:
                 _write_text(sheet, row, place, value, style)
             elif value is not None:
-                sheet.write(row, place, value, style)
+                write(row, place, value, style)
 
 
 def _write_text(sheet: Any, row: int, column: int, text: str, style: object) -> None:

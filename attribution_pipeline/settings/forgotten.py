@@ -23,7 +23,7 @@ _WHOLE = re.compile(r"salt=([0-9a-f]{32})((?: [0-9a-f]{64})*)")
 class Forgotten:
     salt: str = ""
     hashes: frozenset[str] = field(default=frozenset(), repr=False)
-    """The SHA-256 of the salt and then each id."""
+    """For each id, the SHA-256 of the salt followed by the id."""
 
     def __bool__(self) -> bool:
         return bool(self.hashes)
@@ -39,7 +39,7 @@ class Forgotten:
         words = re.sub("#.*", "", file.read_text("utf-8-sig", errors="replace")).split()
         if not (found := _WHOLE.fullmatch(" ".join(words))):
             raise InputError(
-                f"{file} is not as `attribution forget` writes it. Restore it, or if it is a list of ids, "
+                f"{file} was not written by `attribution forget`. Restore it, or if it is a list of ids, "
                 "give it another name."
             )
         return cls(found[1], frozenset(found[2].split()))

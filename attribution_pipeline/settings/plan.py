@@ -42,15 +42,20 @@ class Plan(Section):
     @model_validator(mode="after")
     def _possible_changes(self) -> Self:
         if not 0 <= self.max_change <= 1:
-            raise ValueError(f'max_change must be from 0 to 1, as 0.2 or "20%" is, not {self.max_change:g}.')
+            raise ValueError(
+                f'max_change must be from 0 to 1, such as 0.2 or "20%", not {self.max_change:g}.'
+            )
         if self.total_change <= -1:
             raise ValueError(
-                f'total_change must be above -1, as -0.1 or "-10%" is, not {self.total_change:g}.'
+                f'total_change must be above -1, such as -0.1 or "-10%", not {self.total_change:g}.'
             )
         fixed = {*map(channel_key, self.fixed)}
         for name, (lowest, highest) in self.bounds.items():
             if not -1 <= lowest <= highest:
-                raise ValueError(f"the bounds of {name!r} must rise from -1 or more, as [-0.5, 0.1] does.")
+                raise ValueError(
+                    f"the bounds of {name!r} must be a lowest change of -1 or more and then a highest, "
+                    "such as [-0.5, 0.1]."
+                )
             if channel_key(name) in fixed:
                 raise ValueError(f"{name!r} is fixed and also has bounds. Remove one of them.")
         return self

@@ -150,7 +150,7 @@ class Model(Section):
     @classmethod
     def _sum_to_one(cls, weights: tuple[float, float, float]) -> tuple[float, float, float]:
         if abs(sum(weights) - 1) > 1e-6:
-            raise ValueError(f"must add up to 1, as [0.4, 0.2, 0.4] does, not to {sum(weights):g}.")
+            raise ValueError(f"must add up to 1, like [0.4, 0.2, 0.4], not to {sum(weights):g}.")
         return weights
 
 
@@ -192,7 +192,7 @@ class Compute(Section):
 
 
 def _size_in_bytes(size: str) -> int:
-    """Zero for text that is not a size."""
+    """The size in bytes, or zero if the text is not a size."""
     try:
         return TypeAdapter(ByteSize).validate_python(size)
     except ValidationError:
@@ -260,7 +260,7 @@ class Settings(Section):
         return any(entry.kind == role for entry in self.entries)
 
     def for_source(self, entry: SourceEntry) -> Self:
-        """With the entry's own settings in place of the general ones."""
+        """The settings for one source, with the entry's own in place of the general ones."""
         own = {key: it for key in ("table", "date_order", "decimal") if (it := getattr(entry, key))}
         columns = self.columns.model_copy(update=entry.columns.model_dump(exclude_none=True))
         return self.model_copy(update={"input": self.input.model_copy(update=own), "columns": columns})

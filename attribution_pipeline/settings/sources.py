@@ -81,7 +81,7 @@ class SourceEntry(Section):
 
     @property
     def places(self) -> list[str]:
-        """Where its rows come from, fit to be shown."""
+        """Where its rows come from, without passwords."""
         return [self.table or "its query"] if self.database else [*map(without_password, self.files)]
 
     @property

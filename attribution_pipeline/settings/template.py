@@ -73,7 +73,10 @@ def fields() -> Iterator[tuple[str, str, FieldInfo]]:
 
 
 def settings_file(chosen: Mapping[str, Any], hints: Mapping[str, Any]) -> str:
-    """`chosen` values are set. The others are commented out, with a hint, an example or their default."""
+    """Writes the settings file.
+
+    `chosen` values are set. The others are commented out, and show a hint, an example or their default.
+    """
     lines = ["# Remove the # before a setting to change it, then run `attribution refresh`."]
     for section, key, field in fields():
         name = f"{section}.{key}"

@@ -18,7 +18,7 @@ _MEDIAN_DEAL = 6000
 
 
 def shop(market: Simulation, rng: np.random.Generator) -> dict[str, pa.Table]:
-    """Visits are known by cookie, and orders by email and in three currencies. The truth is in dollars."""
+    """A shop whose visits have cookies and whose orders have emails. The truth is in dollars."""
     events, person = market.events, _people(market)
     sold, day = events["conversion"].to_numpy(), events["timestamp"].to_numpy().astype("datetime64[D]")
     country = rng.choice(len(_COUNTRIES), person.max(initial=0) + 1, p=[0.5, 0.3, 0.2])[person]

@@ -209,7 +209,7 @@ def test_each_problem_gets_its_own_message_with_no_password(tmp_path, postgres, 
     )
     assert "Connection refused" in refused(tmp_path, database=postgres.url(port=free_port()))
     assert "variable OTHER_DB is not set" in refused(tmp_path, database="env:OTHER_DB")
-    assert "is no URL" in refused(tmp_path, database="host=127.0.0.1 password=sesame")
+    assert "is not a database URL" in refused(tmp_path, database="host=127.0.0.1 password=sesame")
     assert "valid string" in refused(tmp_path, database=[database])
     assert "either table or query" in refused(tmp_path, query="SELECT 1")
     run_sql(database, "CREATE FUNCTION wipe() RETURNS int AS 'DELETE FROM events; SELECT 1' LANGUAGE sql")

@@ -208,7 +208,7 @@ def test_a_bucket_gets_the_changed_days_and_a_cut_upload_is_made_up(versions, bu
             {"to": "mysql://me:sesame@127.0.0.1/bi"},
             r"me:\*\*\*@.* published to Postgres, a folder or a bucket",
         ),
-        ({"to": "dbname=bi password=sesame"}, r"password=\*\*\* is no URL"),
+        ({"to": "dbname=bi password=sesame"}, r"password=\*\*\* is not a URL"),
     ],
 )
 def test_bad_settings_are_told(versions, settings, message):

@@ -125,7 +125,7 @@ def test_everything_follows_the_switches_and_a_reload_keeps_them(visit, b2b, dea
     tops = [page.all(f"#{chart} .name")[0] for chart in ("credit", "effects")]
     tops += [names(page, f"{table}-table")[0] for table in ("channel", "model", "path", "role")]
     assert tops == ["Partners"] * 6
-    assert "that revenue were Partners" in page.all(".answer")[0]
+    assert "Of that revenue, 36,000 came after Partners" in page.all(".answer")[0]
     labels = page.all("main [aria-label], main h3", "it.ariaLabel ?? it.innerText")
     assert "Credited revenue, top 10 of 12 channels" in labels
     assert [label for label in labels if "conversions" in label.lower()] == []

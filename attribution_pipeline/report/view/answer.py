@@ -1,4 +1,7 @@
-"""The few things that the page, the terminal and Dagster all say first. They need only stored tables."""
+"""The answer that every output opens with: what happened, what to do, and how sure that is.
+
+It is made from stored tables alone, so Dagster can show it without running any model.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -38,7 +41,10 @@ class Answer(NamedTuple):
 
 
 def answer_of(happened: list[str], credit: TopChannels, plan: pa.Table | None, measure: str) -> Answer:
-    """`credit` and `plan` are those of the goal that the plan seeks, so a report has one course of action."""
+    """Adds the advice to what happened.
+
+    `credit` and `plan` are always those of the plan's goal, so that every view gives the same advice.
+    """
     return Answer(happened, *_what_to_do(credit, plan, measure)[:2])
 
 
@@ -49,11 +55,7 @@ def what_happened(credit: TopChannels, comparison: Comparison | None, measure: s
     elif credit.total(measure):
         sentences += _paid_part(credit, measure) if INCREMENTAL in credit.models else _reach(credit, measure)
     row = credit.of(credit.headline).get(UNATTRIBUTED)
-    if (
-        row
-        and credit.total(measure)
-        and (share := row[measure] / credit.total(measure)) >= _MANY_UNATTRIBUTED
-    ):
+    if row and (share := row[measure] / (credit.total(measure) or 1)) >= _MANY_UNATTRIBUTED:
         sentences.append(f"{percent(share)} of {measure} came with no tracked touch.")
     return sentences
 
@@ -74,7 +76,7 @@ def _what_to_do(credit: TopChannels, plan: pa.Table | None, measure: str) -> Rec
     to_do = ["Do not move budget on credit alone.", f"For a plan and a test to run, {remedy}."]
     how_sure = [
         "Only a lift test shows what a channel causes.",
-        "The logs show only which channels were on the way.",
+        "The logs show only which channels people met before they converted.",
     ]
     if doubted := _most_doubted(credit):
         name, unit = credit.names.in_sentence(doubted[0]["channel"]), unit_of(measure)
@@ -90,11 +92,8 @@ def worded_plan(plan: pa.Table, measure: str) -> Recommendation:
 
 def _totals(credit: TopChannels) -> str:
     count, revenue, spend = map(credit.total, ("conversions", "revenue", "spend"))
-    parts = [
-        "There was 1 conversion"
-        if amount(count) == "1"
-        else f"There were {amount(count) if count else 'no'} conversions"
-    ]
+    number = amount(count) if count else "no"
+    parts = ["There was 1 conversion" if number == "1" else f"There were {number} conversions"]
     parts += [f"worth {amount(revenue)}"] * bool(revenue) + [f"on spend of {amount(spend)}"] * bool(spend)
     return f"{', '.join(parts)}."
 
@@ -140,16 +139,16 @@ def _since(credit: TopChannels, comparison: Comparison, measure: str) -> Iterato
 
 
 def _changes(rows: list[Record], comparison: Comparison, measure: str) -> Iterator[str]:
-    """`rows` are the changes beyond chance, the largest first."""
+    """Sentences on the `rows`, which are the changes beyond chance, the largest first."""
     movement, every = f"{measure}_movement", comparison.table["channel"].to_pylist()
     channels = sum(name not in NO_CHANNEL for name in every)
-    # Where most channels move together, naming the largest would only praise them for their size.
+    # Where most channels move the same way they are counted, since the largest would move most anyway.
     for way in (ROSE, FELL):
         if len(together := [row for row in rows if row[movement] == way]) > max(channels / 2, 2):
             rows = [row for row in rows if row[movement] != way]
             whom = f"{len(together):,} of {channels:,} channels"
             yield f"Credit {way} beyond chance for {whom}{_reason(together, measure)}."
-    # A launch or a stop is news whatever its size.
+    # A channel that starts or stops is named first, whatever its size.
     rows = sorted(rows, key=lambda row: row[movement] not in (NEW, STOPPED))
     most = _MOST_NAMED + (len(rows) == _MOST_NAMED + 1)
     for row in rows[:most]:
@@ -169,7 +168,7 @@ def _reason(rows: list[Record], measure: str) -> str:
 
 
 def _most_doubted(credit: TopChannels) -> tuple[Record, Record] | None:
-    """Markov's and the timing's rows for the largest channel whose credit the timing does not bear out."""
+    """The Markov and timing rows of the largest channel whose credit the timing does not bear out."""
     doubted = (row for row in credit.ranked("conversions", "markov") if row["verdict"] == LESS)
     row = next(doubted, None)
     return (row, credit.of(TIME_TO_EVENT)[row["channel_key"]]) if row else None

@@ -1,4 +1,4 @@
-"""The few kinds of thing that a report is made of."""
+"""The blocks that a report is made of: tables, bars, a graph, a trend and short paragraphs."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,13 +9,15 @@ from attribution_pipeline.report.top_channels import ON_A_SCREEN, Record
 from attribution_pipeline.report.wording import amount, percent
 
 PINNED, CHILD = "pinned", "child"
-"""A pinned row is no single channel, and stays last. A child belongs to the row above it."""
+"""The kinds of row. A pinned row, such as (unattributed), stays last. A child belongs to the row above."""
 
 
 class Name(NamedTuple):
+    """A channel's or a campaign's name. In a path, `times` counts adjacent repeats."""
+
     text: str
     whole: str = ""
-    """Given only where `text` is short for it."""
+    """The whole name, if `text` is shortened."""
     colour: str = ""
     times: int = 1
 
@@ -24,8 +26,11 @@ class Cell(NamedTuple):
     text: str = ""
     """Empty where the figure does not apply."""
     small: str = ""
+    """Shown under the text. It is usually the interval."""
     tone: str = ""
+    """A CSS class, such as a heat map's shade."""
     is_flagged: bool = False
+    """Whether the credit exceeds what the journeys that the channel touched earned."""
 
 
 class Label(NamedTuple):
@@ -50,11 +55,11 @@ class Table:
     id: str
     title: str
     headings: list[str]
-    """The first is that of the labels."""
+    """The first heading is over the labels."""
     rows: list[Row]
     hints: list[str]
     worded: Collection[str]
-    """The headings over words, and not figures."""
+    """The headings of the columns that hold words and not figures."""
 
     @classmethod
     def of(
@@ -68,7 +73,11 @@ class Table:
         hint: str | Mapping[str, str] = "",
         worded: Collection[str] = (),
     ) -> Self:
-        """A column that applies to no row is left out, and so is a `hint` that is given by its heading."""
+        """Makes a row of each record.
+
+        A column that is empty in every row is left out. `hint` can map headings to hints, and a column's hint
+        is then left out with it.
+        """
         cells = {heading: [*map(cell, records)] for heading, cell in columns.items()}
         cells = {heading: column for heading, column in cells.items() if any(it.text for it in column)}
         rows = [Row(label[1](record), row) for record, *row in zip(records, *cells.values(), strict=True)]
@@ -95,18 +104,12 @@ class Table:
 
     @cached_property
     def widths(self) -> list[int]:
-        """The letters that each column cannot wrap, from which its type is sized to fit paper and phones."""
-        return [
-            max(
-                map(
-                    len,
-                    " ".join(
-                        [heading, *(text for row in self.rows for text in row.cells[place][:2])]
-                    ).split(),
-                )
-            )
+        """The length of each column's longest word, by which the font is sized to fit paper and phones."""
+        texts = (
+            " ".join({heading, *(text for row in self.rows for text in row.cells[place][:2])})
             for place, heading in enumerate(self.headings[1:])
-        ]
+        )
+        return [max(map(len, text.split())) for text in texts]
 
 
 class Bar(NamedTuple):
@@ -115,6 +118,11 @@ class Bar(NamedTuple):
     value: float
     bounds: tuple[float, float] | None
     marks: Sequence[float] = ()
+    """Other models' figures, drawn on the same track."""
+
+    @classmethod
+    def of(cls, name: Name, record: Record, column: str, write: Callable[[float], str] = amount) -> Self:
+        return cls(name, figure(record, column, write), record[column], bounds(record, column))
 
 
 @dataclass(frozen=True)
@@ -125,10 +133,11 @@ class Bars:
     bars: list[Bar]
     hint: str = ""
     legend: Sequence[str] = ()
-    """What the bars are, and then each of their marks."""
+    """The name of the bars' series, and then that of each series of marks."""
 
     @cached_property
     def reach(self) -> float:
+        """The value at the right end of the track."""
         return max((max([it.value, *(it.bounds or ()), *it.marks]) for it in self.bars), default=0) or 1
 
     @property
@@ -206,11 +215,11 @@ class Section:
     title: str
     lede: str
     blocks: Sequence[Sequence[Block]]
-    """Those in one list stand side by side."""
+    """The blocks in one inner list stand side by side."""
 
 
 def figure(record: Record | None, name: str, write: Callable[[float], str] = amount) -> Cell:
-    """A column's figure, over its interval if it has one."""
+    """A cell with the record's value in this column, and its interval if it has one."""
     if not record or (value := record.get(name)) is None:
         return Cell()
     ends = bounds(record, name)

@@ -11,6 +11,7 @@ from attribution_pipeline.core.arrays import Bools, Floats, Ints, ratio, sum_by
 from attribution_pipeline.core.names import CONVERSION, START
 from attribution_pipeline.markov.removal import strongest_states
 from attribution_pipeline.report.content import Content
+from attribution_pipeline.report.journey_facts import keys_of
 from attribution_pipeline.report.top_channels import MEASURES, Record, other_name
 from attribution_pipeline.report.view.blocks import (
     Bar,
@@ -23,7 +24,6 @@ from attribution_pipeline.report.view.blocks import (
     Node,
     Section,
     Table,
-    bounds,
     figure,
     shade,
 )
@@ -59,12 +59,8 @@ class States:
         # Rounded, since a stored chain's counts are made again from its probabilities.
         self._busiest: list[int] = (np.argsort(-self.chain.visits[1:].round(6), kind="stable") + 1).tolist()
 
-    def _keys(self, state: int) -> list[str]:
-        steps = self.chain.states
-        return [steps.names[code] for code in steps.codes[steps.offsets[state] : steps.offsets[state + 1]]]
-
     def _label(self, state: int, room: int = 120) -> Label:
-        keys = self._keys(state)
+        keys = keys_of(self.chain.states, state)
         steps = [(self._analysis.spelling(key), key) for key in keys]
         names = self._labels.path(steps, max(room // max(len({*keys}), 1), _IN_A_HEADING)).names
         return Label([*[Name(START)] * (len(keys) < self.chain.order), *names])
@@ -94,7 +90,7 @@ class States:
         return Graph("graph", f"From start to finish{some}", nodes, hint)
 
     def _drawn(self) -> list[int]:
-        """The busiest of the longest states, each after the busiest way in from the start."""
+        """The states to draw: the busiest of full length, each after the shorter states that lead to it."""
         chain, lengths, drawn = self.chain, self.chain.states.lengths, dict[int, None]()
         longest = lengths.max()
         for state in [it for it in self._busiest if lengths[it] == longest][:_NODES]:
@@ -124,10 +120,8 @@ class States:
         names = [
             self._labels.names.short(self._analysis.spelling(keys[code]), _IN_A_HEADING) for code in shown
         ]
-        headings = [f"To {name}" for name in [*names, other_name(len(keys) - len(shown))]] + [
-            "Converts",
-            "Drops out",
-        ]
+        names.append(other_name(len(keys) - len(shown)))
+        headings = [*(f"To {name}" for name in names), "Converts", "Drops out"]
 
         def chance(place: int, row: Record) -> Cell:
             value = row["chances"][place]
@@ -159,7 +153,7 @@ class States:
 
 
 def _arrows(chances: Floats, is_longer: Bools) -> Ints:
-    """Every move to a longer state, which has no other way in, or else the likeliest move."""
+    """The moves to draw from a state: all those to longer states, or else the likeliest one."""
     chosen = is_longer if chances[is_longer].any() else np.arange(len(chances)) == chances.argmax()
     return np.flatnonzero(chosen & (chances > 0))
 
@@ -169,15 +163,7 @@ def _effects(content: Content, labels: Labels, measure: str) -> Bars:
     rows = sorted(
         (row for row in credit.ranked(measure) if row[effect] is not None), key=lambda it: -it[effect]
     )
-    bars = [
-        Bar(
-            labels.in_chart(it),
-            figure(it, effect, percent),
-            it[effect],
-            bounds(it, effect),
-        )
-        for it in rows[:_BARS]
-    ]
+    bars = [Bar.of(labels.in_chart(row), row, effect, percent) for row in rows[:_BARS]]
     hint = (
         f"The part of attributed {measure} that the chain loses if every journey stops at this channel. "
         "Journeys meet several channels, so effects can add up to more than 100%."

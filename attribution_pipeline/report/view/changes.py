@@ -27,7 +27,7 @@ def earlier_days(comparison: Comparison) -> str:
 def changes_table(
     comparison: Comparison, labels: Labels, measure: str, most: int | None = None, is_brief: bool = False
 ) -> Table:
-    """Real changes first, and then by size. A brief table has only those, with no figures but the change."""
+    """The changes beyond chance first, each group by size. A brief table has only those changes."""
     rows = _by_size(comparison, measure)
     rows.sort(key=lambda row: (not is_channel(row), row[f"{measure}_movement"] == CHANCE))
     rows = (real_changes(comparison, measure) if is_brief else rows)[:most]
@@ -75,7 +75,7 @@ def real_changes(comparison: Comparison, measure: str) -> list[Record]:
 
 
 def main_cause(rows: list[Record], measure: str) -> str | None:
-    """The part that did most in the direction in which these channels moved."""
+    """The part of the change (spend, conversions or order value) that did most to move these channels."""
     parts = Counter[str]()
     for row in rows:
         parts.update(_parts(row, measure))

@@ -59,7 +59,7 @@ def credit_bars(credit: TopChannels, labels: Labels, measure: str) -> Bars:
 
 
 def brief_table(credit: TopChannels, without: Collection[str] = ()) -> Table:
-    """For where there is little room: the terminal, notebooks and Dagster."""
+    """The short table of channels, for the terminal, notebooks and Dagster."""
     incremental = credit.of(INCREMENTAL) if credit.headline != INCREMENTAL else {}
 
     def incremental_range(row: Record) -> Cell:
@@ -130,7 +130,7 @@ def _table(content: Content, labels: Labels, measure: str) -> Table:
 
 
 def _that_apply(columns: Columns, credit: TopChannels) -> Columns:
-    """Without conversions or revenue, what is made of them would be a column of zeros."""
+    """Leaves out the columns that would be all zeros because there are no conversions, or no revenue."""
     if not credit.total("conversions"):
         return {"Spend": columns["Spend"]}
     return {

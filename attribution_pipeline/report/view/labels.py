@@ -30,7 +30,10 @@ class Labels:
         return Label([name], note, "" if is_channel(row) else PINNED)
 
     def path(self, steps: Sequence[tuple[str, str]], width: int = _IN_A_PATH) -> Label:
-        """From each step's name and key. A run of a channel is one name, and a long path keeps its start."""
+        """Labels a path from its steps' names and keys.
+
+        Adjacent repeats are one name, and a long path is cut.
+        """
         runs = [(step, len([*run])) for step, run in islice(groupby(steps), _RUNS_SHOWN)]
         more = len(steps) - sum(times for _, times in runs)
         names = [self.name(*step, width)._replace(times=times) for step, times in runs]

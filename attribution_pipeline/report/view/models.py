@@ -13,7 +13,7 @@ def models_section(credit: TopChannels, labels: Labels, measure: str) -> Section
     lede = f"Each model's share of {measure}. Where a row's shades differ, the models disagree."
     meanings = [(f"{label(model)}.", MODELS[model][1]) for model in credit.models]
     if any(BASELINE in credit.of(model) for model in credit.models):
-        meanings.append((f"{BASELINE}.", "All that the estimate gives to no channel of its own."))
+        meanings.append((f"{BASELINE}.", "The part that the estimate gives to no channel."))
     blocks: list[list[Block]] = [
         [models_table(credit, labels, measure, credit.headline != "last_touch")],
         [Points("glossary", "", meanings)],
@@ -28,20 +28,21 @@ def models_table(
     every = [row for model in credit.models for row in credit.of(model).values()]
     rows |= {row["channel_key"]: row for row in every if row["channel_key"] not in rows}
     darkest = max((row[measure] for row in every if is_channel(row)), default=0)
+    total = credit.total(measure)
 
-    def share(model: str, named: Record) -> Cell:
-        if not (row := credit.of(model).get(named["channel_key"])):
+    def share(of_model: dict[str, Record], named: Record) -> Cell:
+        if not (row := of_model.get(named["channel_key"])):
             return Cell()
         tone = shade(row[measure], darkest) if is_channel(row) else ""
-        return Cell(percent(row[measure] / credit.total(measure)), "", tone, bool(row["exceeds_touched"]))
+        return Cell(percent(row[measure] / total), "", tone, bool(row["exceeds_touched"]))
 
     def gap(named: Record) -> Cell:
         return figure(
             credit.of(credit.headline).get(named["channel_key"]), f"{measure}_vs_last_touch", signed
         )
 
-    heading = f"{label(credit.headline)} less last touch"
-    columns = {label(model): partial(share, model) for model in credit.models}
+    heading = f"{label(credit.headline)} minus last touch"
+    columns = {label(model): partial(share, credit.of(model)) for model in credit.models}
     hints = {heading: f"The last column is in {measure}, with its 95% interval if there is one."}
     return Table.of(
         "model-table",

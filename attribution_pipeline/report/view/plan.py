@@ -5,7 +5,7 @@ import pyarrow as pa
 from attribution_pipeline.decisions.tables import TEST
 from attribution_pipeline.report.top_channels import Record, TopChannels, is_channel
 from attribution_pipeline.report.view.answer import worded_plan
-from attribution_pipeline.report.view.blocks import Bar, Bars, Cell, Points, Section, Table, bounds, figure
+from attribution_pipeline.report.view.blocks import Bar, Bars, Cell, Points, Section, Table, figure
 from attribution_pipeline.report.view.labels import Labels
 from attribution_pipeline.report.wording import percent, rate
 from attribution_pipeline.settings.sections import INCREMENTAL
@@ -16,13 +16,8 @@ _MOST_BARS = 8
 def plan_section(plan: pa.Table, labels: Labels, measure: str) -> Section:
     lede = "The plan rests on what would be lost without each paid channel, by the logs and any lift tests."
     details = Points("plan-details", "", [("", it) for it in worded_plan(plan, measure).details])
-    return Section(
-        "plan",
-        "Plan",
-        "Budget plan",
-        lede,
-        [[plan_table(plan, labels, measure, with_returns=True)], [details]],
-    )
+    table = plan_table(plan, labels, measure, with_returns=True)
+    return Section("plan", "Plan", "Budget plan", lede, [[table], [details]])
 
 
 def plan_table(plan: pa.Table, labels: Labels, measure: str, with_returns: bool = False) -> Table:
@@ -38,7 +33,7 @@ def plan_table(plan: pa.Table, labels: Labels, measure: str, with_returns: bool 
     }
     hint = (
         "The 95% interval is about the true effect, so it is wide until the channel is tested. "
-        "Rank 1 is the channel whose effect is least sure."
+        "Rank 1 is the channel whose effect is least certain."
     )
     label = ("Channel", labels.channel)
     return Table.of("plan-table", plan.to_pylist(), label, columns, hint=hint, worded=["Rests on"])
@@ -48,15 +43,7 @@ def incremental_bars(credit: TopChannels, labels: Labels, measure: str) -> Bars 
     rows = [*filter(is_channel, credit.ranked(measure, INCREMENTAL))]
     if not (rows and credit.total(measure)):
         return None
-    bars = [
-        Bar(
-            labels.in_chart(it),
-            figure(it, measure),
-            it[measure],
-            bounds(it, measure),
-        )
-        for it in rows[:_MOST_BARS]
-    ]
+    bars = [Bar.of(labels.in_chart(row), row, measure) for row in rows[:_MOST_BARS]]
     hint = "What would be lost without the channel. The line is its 95% interval, which a lift test narrows."
     top = f", top {len(bars)}" * (len(rows) > len(bars))
     return Bars("incremental", f"{measure.capitalize()} that each paid channel adds{top}", bars, hint)

@@ -23,11 +23,11 @@ from attribution_pipeline.report.view.trends import trends_section
 from attribution_pipeline.report.view.trust import trust_section
 from attribution_pipeline.report.wording import amount, clipped
 
-_NEW_CUSTOMERS = "CPA here is a channel's whole spend over its new customers, so read it as the cost of one."
+_NEW_CUSTOMERS = "CPA here is a channel's whole spend over its new customers, so it is the cost of each."
 
 
 def title_of(analysis: Analysis) -> str:
-    """Its goal and its segment, where it has them."""
+    """The analysis's goal and segment, where it has them."""
     parts = [analysis.goal and f'goal "{analysis.goal}"', " = ".join(analysis.evidence.segment or ())]
     return ", ".join(fenced(clipped(part, 100)) for part in parts if part)
 
@@ -50,7 +50,7 @@ class Report:
     def __init__(self, results: Results) -> None:
         self.results = results
         self.credit = TopChannels(results.main.credit)
-        """That of the goal that the plan seeks."""
+        """The credit of the plan's goal."""
         self.plan = plan_of(results.main)
         self.goals = sorted(results.analyses.values(), key=lambda goal: goal is not results.main)
         self.content = cache(Content)
@@ -59,9 +59,8 @@ class Report:
     def answer(self, analysis: Analysis, measure: str = "conversions") -> Answer:
         happened = what_happened(TopChannels(analysis.credit), self.comparison(analysis), measure)
         answer = answer_of(happened, self.credit, self.plan, measure)
-        whom = [title_of(self.goals[0])] * bool(self.goals[1:]) + ["all segments"] * bool(
-            analysis.evidence.segment
-        )
+        whom = [title_of(self.goals[0])] if self.goals[1:] else []
+        whom += ["all segments"] if analysis.evidence.segment else []
         if whom and (self.plan is not None or analysis is not self.goals[0]):
             answer.to_do.append(f"That is the advice for {' and '.join(whom)}.")
         return answer

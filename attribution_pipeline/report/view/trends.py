@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from attribution_pipeline.core.window import Window
+from attribution_pipeline.decisions.tables import with_bounds
 from attribution_pipeline.report.top_channels import NO_CHANNEL, Record
 from attribution_pipeline.report.view.blocks import Line, Section, Trend, bounds
 from attribution_pipeline.report.view.channels import credited
@@ -19,7 +20,7 @@ def trends_section(history: pa.Table, labels: Labels, measure: str) -> Section |
     ends = pc.unique(history["window_end"]).sort()[-_MOST_WINDOWS:]
     history = history.filter(pc.is_in(history["window_end"], ends))
     channels = history.filter(~pc.field("channel_key").isin(NO_CHANNEL))
-    # By their best window, so that a channel that has stopped still has its line.
+    # Channels are ranked by their best window, so that one that has stopped still gets a line.
     peaks = channels.group_by("channel_key", use_threads=False).aggregate([(measure, "max")])
     peaks = peaks.filter(pc.field(f"{measure}_max") > 0).sort_by([(f"{measure}_max", "descending")])
     if len(ends) < 2 or not len(peaks):
@@ -43,15 +44,7 @@ def trends_section(history: pa.Table, labels: Labels, measure: str) -> Section |
 
 
 def _line(history: pa.Table, key: str, windows: list[Record], labels: Labels, measure: str) -> Line:
-    columns = [
-        "window_end",
-        "channel",
-        "channel_key",
-        "exceeds_touched",
-        measure,
-        f"{measure}_low",
-        f"{measure}_high",
-    ]
+    columns = ["window_end", "channel", "channel_key", "exceeds_touched", *with_bounds(measure)]
     own = history.filter(pc.equal(history["channel_key"], key)).select(columns).to_pylist()
     by_end = {row["window_end"]: row for row in own}
     rows = [by_end.get(window["window_end"], {measure: 0}) for window in windows]
