@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 from uuid import uuid4
@@ -8,6 +9,8 @@ from attribution_pipeline_tests.servers import INITDB, postgres_server, require,
 
 os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its waiting threads slow tests that share cores.
+gc.set_threshold(200_000)  # As in the command. Looking for cycles in so many modules is slow.
+os.fsync = lambda descriptor: None  # No test cuts the power, so none needs to wait for the disk.
 
 
 @pytest.fixture(scope="session")

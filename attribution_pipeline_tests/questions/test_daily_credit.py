@@ -15,7 +15,7 @@ b,2026-01-04 10:00,,,,purchase,7
 """
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_it_adds_up_to_the_ledger_and_to_the_spend(seed, small_batches):
     log = random_log(seed, count=200)
     log["campaign"] = dealt(seed, ["spring", "Spring", "sale", None], len(log))

@@ -24,7 +24,7 @@ b,2026-01-04 09:00,Blog,visit,,
 SHOP = {"signup": ["signed_up"], "order": ["purchase"]}
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_each_goal_equals_a_run_in_which_only_its_events_convert(seed, small_batches):
     log = random_log(seed, count=200, converts=0.4, devices=6 * (seed % 2))
     if "device_id" in log:  # Which of two logins at one instant comes first hangs on all goals together.

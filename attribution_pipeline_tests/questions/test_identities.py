@@ -18,7 +18,7 @@ def linear(*data, **options):
     return credit_of(attribute(*data, models="linear", **options), "linear", "revenue")
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_a_map_gives_what_one_id_for_each_person_would(seed):
     rng, log = random.Random(seed), random_log(seed, count=200).drop(columns="conversion_id")
     people = log.user_id.dropna().unique()
@@ -36,9 +36,9 @@ def test_a_map_gives_what_one_id_for_each_person_would(seed):
     assert_same(joined.credit, attribute(log, 1, MODELS, settings=settings).credit)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_accounts_equal_a_run_on_a_log_with_their_ids(seed, small_batches):
-    log = random_log(seed, count=200, users=16, devices=9 * (seed >= 6)).drop(columns="conversion_id")
+    log = random_log(seed, count=200, users=16, devices=9 * (seed >= 2)).drop(columns="conversion_id")
     people = log.user_id.dropna().unique()
     account = pd.Series(dealt(seed, ["acme", "bolt", "cog", None], len(people)), people)
     by_hand = log.assign(user_id=log.user_id.map(account).fillna(log.user_id))

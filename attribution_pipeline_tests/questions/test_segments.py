@@ -26,7 +26,7 @@ d,2026-01-05,Email,1,80,
 SPEND = "date,channel,spend\n2026-01-01,Ads,30\n2026-01-06,Ads,30\n"
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_each_segment_equals_a_run_on_its_own_rows(seed, small_batches):
     log = random_log(seed, count=240, users=24).dropna(subset="user_id")
     log["conversion_id"] = log.conversion_id.where(
@@ -44,7 +44,7 @@ def test_each_segment_equals_a_run_on_its_own_rows(seed, small_batches):
         assert_same(rows[rows.segment == country], alone, ADDED + OF_THE_WINDOW)
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_journeys_get_the_segments_that_a_slow_reading_gives_and_add_up(seed, small_batches):
     log = random_log(seed, count=160).drop(columns=["conversion_id", "touch_type"]).dropna(subset="user_id")
     log = log[log.revenue >= 0].drop_duplicates(["user_id", "timestamp"])

@@ -123,18 +123,27 @@ def awkward(of_events, awkward_names):
 
 @pytest.fixture(scope="session")
 def campaigns(find):
-    """2,000 campaigns whose long names differ in the middle, with revenue in the billions."""
-    number = np.tile(np.repeat(np.arange(2000), 1 + np.arange(2000)[::-1] // 700), 2)
+    return of_campaigns(find, 2000)
+
+
+@pytest.fixture(scope="session")
+def few_campaigns(find):
+    return of_campaigns(find, 20)
+
+
+def of_campaigns(find, count):
+    """Campaigns whose long names differ in the middle, with revenue in the billions."""
+    number = np.tile(np.repeat(np.arange(count), 1 + np.arange(count)[::-1] * 3 // count), 2)
     names = np.array(
-        [f"2026_EMEA_Prospecting_AlwaysOn_{n:04}_Lookalike_Conversions_AutoBid" for n in range(2000)]
+        [f"2026_EMEA_Prospecting_AlwaysOn_{n:04}_Lookalike_Conversions_AutoBid" for n in range(count)]
     )
     days = np.repeat(["2026-01-01", "2026-01-02"], len(number) // 2)
     events = {"user_id": np.arange(len(number)), "timestamp": days, "channel": names[number]}
     events["revenue"] = 1e9 + 1e6 * (np.arange(len(number)) % 977)
     spend = {
-        "date": np.repeat(days[[0, -1]], 2000),
+        "date": np.repeat(days[[0, -1]], count),
         "channel": np.tile(names, 2),
-        "spend": 1e8 + np.arange(4000) * 1e5,
+        "spend": 1e8 + np.arange(2 * count) * 1e5,
     }
     return find(pd.DataFrame(events), pd.DataFrame(spend), "2026-01-02", compare="previous")
 

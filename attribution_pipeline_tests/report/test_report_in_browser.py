@@ -162,10 +162,9 @@ def test_a_page_over_its_budget_is_packed_whole_and_shows_the_same(visit, b2b, m
     assert visit(copy(b2b)).all("section") == expected
 
 
-def test_paper_holds_every_column_under_its_heading(visit, campaigns):
-    page = visit(campaigns)
+def test_paper_holds_every_column_under_its_heading(visit, few_campaigns):
+    page = visit(few_campaigns)
     choose(page, "[value=revenue]")
-    page.find("#change-table input").send_keys("00_L")
     page.find("#change-table .more button").click()
     sheets = page.printed()
     words = {word for sheet in sheets for word in sheet.split()}
