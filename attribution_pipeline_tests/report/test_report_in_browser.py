@@ -125,7 +125,7 @@ def test_everything_follows_the_switches_and_a_reload_keeps_them(visit, b2b, dea
     tops = [page.all(f"#{chart} .name")[0] for chart in ("credit", "effects")]
     tops += [names(page, f"{table}-table")[0] for table in ("channel", "model", "path", "role")]
     assert tops == ["Partners"] * 6
-    assert "that revenue were Partners" in page.all(".answer")[0]
+    assert "Of that revenue, 36,000 came after Partners" in page.all(".answer")[0]
     labels = page.all("main [aria-label], main h3", "it.ariaLabel ?? it.innerText")
     assert "Credited revenue, top 10 of 12 channels" in labels
     assert [label for label in labels if "conversions" in label.lower()] == []
@@ -162,10 +162,9 @@ def test_a_page_over_its_budget_is_packed_whole_and_shows_the_same(visit, b2b, m
     assert visit(copy(b2b)).all("section") == expected
 
 
-def test_paper_holds_every_column_under_its_heading(visit, campaigns):
-    page = visit(campaigns)
+def test_paper_holds_every_column_under_its_heading(visit, few_campaigns):
+    page = visit(few_campaigns)
     choose(page, "[value=revenue]")
-    page.find("#change-table input").send_keys("00_L")
     page.find("#change-table .more button").click()
     sheets = page.printed()
     words = {word for sheet in sheets for word in sheet.split()}

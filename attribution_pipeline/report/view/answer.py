@@ -1,4 +1,7 @@
-"""The few things that the page, the terminal and Dagster all say first. They need only stored tables."""
+"""The answer that every output opens with: what happened, what to do, and how sure that is.
+
+It is made from stored tables alone, so Dagster can show it without running any model.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -6,14 +9,13 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from attribution_pipeline.analysis.comparison import FELL, NEW, ROSE, STOPPED, Comparison
-from attribution_pipeline.analysis.phrases import counted
 from attribution_pipeline.core.names import BASELINE, UNATTRIBUTED
 from attribution_pipeline.core.text import listed
 from attribution_pipeline.decisions.advice import Recommendation, recommendation, unit_of, with_interval
 from attribution_pipeline.models.timing.verdict import LESS
 from attribution_pipeline.report.names import Names
 from attribution_pipeline.report.top_channels import NO_CHANNEL, Record, TopChannels
-from attribution_pipeline.report.view.changes import main_cause, real_changes
+from attribution_pipeline.report.view.changes import earlier_days, main_cause, real_changes
 from attribution_pipeline.report.wording import amount, meaning_of_credit, percent
 from attribution_pipeline.settings.sections import INCREMENTAL, TIME_TO_EVENT
 
@@ -39,7 +41,10 @@ class Answer(NamedTuple):
 
 
 def answer_of(happened: list[str], credit: TopChannels, plan: pa.Table | None, measure: str) -> Answer:
-    """`credit` and `plan` are those of the goal that the plan seeks, so a report has one course of action."""
+    """Adds the advice to what happened.
+
+    `credit` and `plan` are always those of the plan's goal, so that every view gives the same advice.
+    """
     return Answer(happened, *_what_to_do(credit, plan, measure)[:2])
 
 
@@ -50,11 +55,7 @@ def what_happened(credit: TopChannels, comparison: Comparison | None, measure: s
     elif credit.total(measure):
         sentences += _paid_part(credit, measure) if INCREMENTAL in credit.models else _reach(credit, measure)
     row = credit.of(credit.headline).get(UNATTRIBUTED)
-    if (
-        row
-        and credit.total(measure)
-        and (share := row[measure] / credit.total(measure)) >= _MANY_UNATTRIBUTED
-    ):
+    if row and (share := row[measure] / (credit.total(measure) or 1)) >= _MANY_UNATTRIBUTED:
         sentences.append(f"{percent(share)} of {measure} came with no tracked touch.")
     return sentences
 
@@ -75,7 +76,7 @@ def _what_to_do(credit: TopChannels, plan: pa.Table | None, measure: str) -> Rec
     to_do = ["Do not move budget on credit alone.", f"For a plan and a test to run, {remedy}."]
     how_sure = [
         "Only a lift test shows what a channel causes.",
-        "The logs show only which channels were on the way.",
+        "The logs show only which channels people met before they converted.",
     ]
     if doubted := _most_doubted(credit):
         name, unit = credit.names.in_sentence(doubted[0]["channel"]), unit_of(measure)
@@ -91,11 +92,8 @@ def worded_plan(plan: pa.Table, measure: str) -> Recommendation:
 
 def _totals(credit: TopChannels) -> str:
     count, revenue, spend = map(credit.total, ("conversions", "revenue", "spend"))
-    parts = [
-        "There was 1 conversion"
-        if amount(count) == "1"
-        else f"There were {amount(count) if count else 'no'} conversions"
-    ]
+    number = amount(count) if count else "no"
+    parts = ["There was 1 conversion" if number == "1" else f"There were {number} conversions"]
     parts += [f"worth {amount(revenue)}"] * bool(revenue) + [f"on spend of {amount(spend)}"] * bool(spend)
     return f"{', '.join(parts)}."
 
@@ -111,15 +109,15 @@ def _paid_part(credit: TopChannels, measure: str) -> Iterator[str]:
 
 
 def _reach(credit: TopChannels, measure: str) -> Iterator[str]:
+    """The channels on most converting paths. Like the totals, these are exact counts and not estimates."""
     touched = f"touched_{measure}"
     rows = credit.channels.select(["channel", touched]).sort_by([(touched, "descending")])[:_MOST_NAMED]
-    if shares := [
-        f"{credit.names.in_sentence(row['channel'])} ({percent(row[touched] / credit.total(measure))})"
-        for row in rows.to_pylist()
+    if counts := [
+        f"{amount(row[touched])} {'' if place else 'came '}after {credit.names.in_sentence(row['channel'])}"
+        for place, row in enumerate(rows.to_pylist())
         if row[touched]
     ]:
-        whole = "that revenue" if measure == "revenue" else "them"
-        yield f"The channels most often on the way to {whole} were {listed(shares)}."
+        yield f"Of {'that revenue' if measure == 'revenue' else 'those'}, {listed(counts)}."
 
 
 def _since(credit: TopChannels, comparison: Comparison, measure: str) -> Iterator[str]:
@@ -128,29 +126,29 @@ def _since(credit: TopChannels, comparison: Comparison, measure: str) -> Iterato
         "up from" if round(now - before, 6) > 0 else "down from" if round(now - before, 6) else "level with"
     )
     subject = "Revenue is" if measure == "revenue" else "Conversions are"
-    scaled = f", scaled from its {counted(days, 'day')} of data" if (days := comparison.scaled_from) else ""
-    yield f"{subject} {direction} {amount(before)} in {comparison.earlier}{scaled}."
+    yield f"{subject} {direction} {amount(before)} in {earlier_days(comparison)}."
     if comparison.table[f"{measure}_movement"].null_count:
         yield "Without intervals, any channel's change may be chance."
+        yield from comparison.cautions
     elif not (rows := real_changes(comparison, measure)):
         yield "No channel moved beyond chance."
     else:
         yield from _changes(rows, comparison, measure)
         yield meaning_of_credit(credit.headline)
-        yield from filter(None, [comparison.distortion])
+        yield from comparison.cautions
 
 
 def _changes(rows: list[Record], comparison: Comparison, measure: str) -> Iterator[str]:
-    """`rows` are the changes beyond chance, the largest first."""
+    """Sentences on the `rows`, which are the changes beyond chance, the largest first."""
     movement, every = f"{measure}_movement", comparison.table["channel"].to_pylist()
     channels = sum(name not in NO_CHANNEL for name in every)
-    # Where most channels move together, naming the largest would only praise them for their size.
+    # Where most channels move the same way they are counted, since the largest would move most anyway.
     for way in (ROSE, FELL):
         if len(together := [row for row in rows if row[movement] == way]) > max(channels / 2, 2):
             rows = [row for row in rows if row[movement] != way]
             whom = f"{len(together):,} of {channels:,} channels"
             yield f"Credit {way} beyond chance for {whom}{_reason(together, measure)}."
-    # A launch or a stop is news whatever its size.
+    # A channel that starts or stops is named first, whatever its size.
     rows = sorted(rows, key=lambda row: row[movement] not in (NEW, STOPPED))
     most = _MOST_NAMED + (len(rows) == _MOST_NAMED + 1)
     for row in rows[:most]:
@@ -170,7 +168,7 @@ def _reason(rows: list[Record], measure: str) -> str:
 
 
 def _most_doubted(credit: TopChannels) -> tuple[Record, Record] | None:
-    """Markov's and the timing's rows for the largest channel whose credit the timing does not bear out."""
+    """The Markov and timing rows of the largest channel whose credit the timing does not bear out."""
     doubted = (row for row in credit.ranked("conversions", "markov") if row["verdict"] == LESS)
     row = next(doubted, None)
     return (row, credit.of(TIME_TO_EVENT)[row["channel_key"]]) if row else None

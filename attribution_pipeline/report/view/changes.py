@@ -3,6 +3,7 @@
 from collections import Counter
 
 from attribution_pipeline.analysis.comparison import CHANCE, Comparison
+from attribution_pipeline.analysis.phrases import counted
 from attribution_pipeline.report.top_channels import Record, is_channel
 from attribution_pipeline.report.view.blocks import Cell, Section, Table, figure
 from attribution_pipeline.report.view.labels import Labels
@@ -13,19 +14,20 @@ _PARTS = {"spend": "From spend", "conversions": "From conversions", "order_value
 
 def changes_section(comparison: Comparison, labels: Labels, measure: str) -> Section:
     model = label(comparison.table["model"][0].as_py())
-    lede = [
-        f"{model} credit in {measure}, against {comparison.earlier}.",
-        *comparison.caveats,
-        comparison.distortion or "",
-    ]
+    lede = [f"{model} credit in {measure}, against {earlier_days(comparison)}.", *comparison.cautions]
     table = changes_table(comparison, labels, measure)
     return Section("changes", "Changes", "What changed", " ".join(lede), [[table]])
+
+
+def earlier_days(comparison: Comparison) -> str:
+    days = comparison.scaled_from
+    return f"{comparison.earlier}" + (f", scaled from its {counted(days, 'day')} of data" if days else "")
 
 
 def changes_table(
     comparison: Comparison, labels: Labels, measure: str, most: int | None = None, is_brief: bool = False
 ) -> Table:
-    """Real changes first, and then by size. A brief table has only those, with no figures but the change."""
+    """The changes beyond chance first, each group by size. A brief table has only those changes."""
     rows = _by_size(comparison, measure)
     rows.sort(key=lambda row: (not is_channel(row), row[f"{measure}_movement"] == CHANCE))
     rows = (real_changes(comparison, measure) if is_brief else rows)[:most]
@@ -73,7 +75,7 @@ def real_changes(comparison: Comparison, measure: str) -> list[Record]:
 
 
 def main_cause(rows: list[Record], measure: str) -> str | None:
-    """The part that did most in the direction in which these channels moved."""
+    """The part of the change (spend, conversions or order value) that did most to move these channels."""
     parts = Counter[str]()
     for row in rows:
         parts.update(_parts(row, measure))
