@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import click
 import pyarrow as pa
@@ -63,34 +63,43 @@ def _terminal() -> ModuleType:
     return import_module("attribution_pipeline.report.terminal")
 
 
+class Printout(NamedTuple):
+    """All that a command prints of some results. It is worked out where they are, which can be a worker."""
+
+    before: list[str]
+    answer: str | bytes
+    """Text for people is encoded as the terminal needs."""
+    after: list[str]
+
+    @classmethod
+    def of(cls, results: Results, style: str, answer: Callable[[Results], Output] = credit) -> Self:
+        analysis, formatted = results.main, _formatted(answer(results), style)
+        before = [*(f"Read {line}" for line in readable.readings(analysis)), *_reconciliation(analysis)]
+        return cls(before, formatted, [f"Note: {note}" for note in results.notes])
+
+    def show(self) -> None:
+        for line in self.before:
+            say(line)
+        encoding = "utf-8" if sys.stdout.isatty() else sys.stdout.encoding
+        click.echo(self.answer.encode(encoding, "replace") if isinstance(self.answer, str) else self.answer)
+        for line in self.after:
+            say(line)
+
+
 def show(
-    results: Results,
-    style: str = "table",
-    answer: Callable[[Results], Output] = credit,
-    out: Path | None = None,
-    ledger: bool = False,
+    results: Results, style: str, answer: Callable[[Results], Output], out: Path | None, ledger: bool
 ) -> None:
-    analysis = results.main
     with working("Crediting channels"):
-        result = _formatted(answer(results), style)
-    page = None
+        printout = Printout.of(results, style, answer)
     if out:  # Before anything is printed, so that a closed pipe cannot cost the files.
         from attribution_pipeline.report.exports import write_report
 
         with working("Writing the report"):
-            page = write_report(results, out, ledger)
-    for line in readable.readings(analysis):
-        say(f"Read {line}")
-    for line in _reconciliation(analysis):
-        say(line)
-    click.echo(result)
-    for note in results.notes:
-        say(f"Note: {note}")
-    if page:
-        say(f"Report: {page}")
+            printout.after.append(f"Report: {write_report(results, out, ledger)}")
+    printout.show()
 
 
-def _formatted(answer: Output, style: str) -> bytes:
+def _formatted(answer: Output, style: str) -> str | bytes:
     table = answer.table
     if style == "json":
         return json.dumps(table.to_pylist(), indent=1, default=str, allow_nan=False).encode()
@@ -98,7 +107,7 @@ def _formatted(answer: Output, style: str) -> bytes:
         from attribution_pipeline.report.csv_files import csv_bytes
 
         return csv_bytes(table).removesuffix(b"\n")
-    return answer.text().encode("utf-8" if sys.stdout.isatty() else sys.stdout.encoding, "replace")
+    return answer.text()
 
 
 def _names(text: str, keys: Collection[str]) -> list[str]:

@@ -5,7 +5,7 @@ import runpy
 import signal
 import sys
 import warnings
-from datetime import datetime
+from datetime import date, datetime
 from functools import partial
 from pathlib import Path
 from threading import Event, Thread
@@ -16,7 +16,9 @@ import click
 from attribution_pipeline.cli.options import FOLDER, any_setting, other_inputs, output_format, project_folder
 
 if TYPE_CHECKING:
+    from attribution_pipeline.cli.output import Printout
     from attribution_pipeline.core.window import Window
+    from attribution_pipeline.pipeline.building import Pipeline
     from attribution_pipeline.warehouse.project import Project
 
 _DAY = click.DateTime(["%Y-%m-%d"])
@@ -139,13 +141,13 @@ def open_project(folder: Path | None) -> "Project":
 def _build(
     project: "Project", windows: "Window | None", rebuild: bool, accept_removals: bool, style: str
 ) -> None:
-    from attribution_pipeline.cli.output import say, show
+    from attribution_pipeline.cli.output import say
     from attribution_pipeline.defs.assets import ASSETS
     from attribution_pipeline.defs.launching import refresh_if_needed
+    from attribution_pipeline.execution import on_any_worker
     from attribution_pipeline.pipeline.building import Pipeline
-    from attribution_pipeline.pipeline.reports import last_window, no_window, unreported_days, window_results
-    from attribution_pipeline.report.exports import write_report
-    from attribution_pipeline.warehouse.pages import is_current, page_of, publish
+    from attribution_pipeline.pipeline.reports import last_window, no_window, unreported_days
+    from attribution_pipeline.warehouse.pages import page_of
 
     pipeline = Pipeline(project, ASSETS)
     with pipeline.writing(say, remake_views=rebuild):
@@ -153,10 +155,20 @@ def _build(
         if not (last := last_window(pipeline.recipes, windows)):
             say(no_window(pipeline.recipes))
             return
-        with window_results(pipeline, last) as results:
-            if not is_current(pipeline.store, last):
-                publish(pipeline.store, last, partial(write_report, results))
-            show(results, style)
+        on_any_worker(project.settings, partial(_printout, pipeline, last, style)).show()
     for note in unreported_days(pipeline.recipes):
         say(f"Note: {note}")
     say(f"Page: {page_of(pipeline.store, last)}")
+
+
+def _printout(pipeline: "Pipeline", last: date, style: str) -> "Printout":
+    """Also writes the window's page, unless that is current."""
+    from attribution_pipeline.cli.output import Printout
+    from attribution_pipeline.pipeline.reports import window_results
+    from attribution_pipeline.report.exports import write_report
+    from attribution_pipeline.warehouse.pages import is_current, publish
+
+    with window_results(pipeline, last) as results:
+        if not is_current(pipeline.store, last):
+            publish(pipeline.store, last, partial(write_report, results))
+        return Printout.of(results, style)

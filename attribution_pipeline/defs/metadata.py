@@ -7,6 +7,7 @@ from typing import Any
 import dagster as dg
 
 from attribution_pipeline.core.goal_column import GOAL
+from attribution_pipeline.core.sql import identifier, scratch_database
 from attribution_pipeline.pipeline.asset import Asset, Preview
 from attribution_pipeline.pipeline.building import Outcome
 from attribution_pipeline.pipeline.recipes import Recipes
@@ -64,14 +65,12 @@ def _preview(recipes: Recipes, asset: Asset, preview: Preview, day: date) -> dg.
     keys, sums = list(preview.by), list(preview.sums)
     table = recipes.store.tables[preview.table or asset.name]
     keys = [GOAL.name] * bool(recipes.settings.goals and GOAL.name in table.schema.names) + keys
-    rows = recipes.store.read(table.name, [day], keys + sums)
-    if sums:
-        totals = rows.group_by(keys, use_threads=False).aggregate([(name, "sum") for name in sums])
-        rows = totals.rename_columns([*keys, *sums]).sort_by([(sums[0], "descending")])
-    cells = [
-        map(_cell, row.values())
-        for row in without_urls(rows.select(keys + sums)[:_PREVIEW_ROWS], keys).to_pylist()
-    ]
+    columns = ", ".join([*map(identifier, keys), *(f"sum({it})::DOUBLE AS {it}" for it in sums)])
+    query = f"SELECT {columns} FROM {recipes.store.relation(table.name, [day])} WHERE {preview.where}"
+    query += f" GROUP BY ALL ORDER BY {sums[0]} DESC, {', '.join(map(identifier, keys))}" if sums else ""
+    with scratch_database() as db:
+        rows = db.sql(f"{query} LIMIT {_PREVIEW_ROWS}").to_arrow_table()
+    cells = [map(_cell, row.values()) for row in without_urls(rows, keys).to_pylist()]
     return dg.MetadataValue.md(markdown_table(keys + sums, ["---"] * len(keys + sums), *cells))
 
 

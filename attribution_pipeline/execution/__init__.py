@@ -1,13 +1,17 @@
-"""Where files are read and journeys are cut: in this process, or as shards on a Dask cluster."""
+"""Where the work that grows with the events is done: in this process, or on a Dask cluster."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import TypeVar
 
-from attribution_pipeline.core.sql import connect
+from attribution_pipeline.core.errors import LostConnectionError
+from attribution_pipeline.core.sql import Database, connect
 from attribution_pipeline.execution.local import Engine
 from attribution_pipeline.settings import Settings
 
-__all__ = ["Engine", "open_engine"]
+__all__ = ["Engine", "on_any_worker", "open_engine"]
+T = TypeVar("T")
 
 
 @contextmanager
@@ -22,3 +26,15 @@ def open_engine(settings: Settings, heavy: bool = True) -> Iterator[Engine]:
 
         with open_client(compute.dask_scheduler) as client:
             yield Cluster(db, settings, client)
+
+
+def on_any_worker(settings: Settings, work: Callable[[], T]) -> T:
+    """For reading what is stored. That must not need the cluster, so it is done here if none answers."""
+    if settings.compute.dask_scheduler:
+        with suppress(LostConnectionError), open_engine(settings) as engine:
+            return engine.run_one(partial(_without_database, work))
+    return work()
+
+
+def _without_database(work: Callable[[], T], db: Database) -> T:
+    return work()

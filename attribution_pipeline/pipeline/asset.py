@@ -48,6 +48,8 @@ class Preview(NamedTuple):
     sums: Sequence[str] = ()
     table: str | None = None
     """A companion, if it tells more than the asset's own table."""
+    where: str = "true"
+    """SQL for the rows to use."""
 
 
 @dataclass(frozen=True, eq=False)

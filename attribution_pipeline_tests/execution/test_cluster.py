@@ -10,10 +10,13 @@ from distributed import Client, LocalCluster
 
 from attribution_pipeline import InputError, attribute
 from attribution_pipeline.execution.cluster import Cluster
+from attribution_pipeline.warehouse.store import Store
 from attribution_pipeline_tests.projects import (
+    QUICK,
     add_file,
     assert_same_tables,
-    build,
+    command,
+    configure,
     day,
     events_of,
     make_project,
@@ -60,10 +63,31 @@ def test_so_do_goals_segments_and_accounts(cluster, events):
     pd.testing.assert_frame_equal(spread.segment_credit, local.segment_credit, rtol=1e-9, atol=1e-9)
 
 
-def test_a_project_stores_the_same_tables(cluster, tmp_path):
-    build(spread := make_project(tmp_path / "spread", compute={"dask_scheduler": cluster.scheduler_address}))
-    build(local := make_project(tmp_path / "local"))
+def test_a_refresh_gives_the_same_though_only_workers_handle_rows(cluster, tmp_path, monkeypatch):
+    expected = command("refresh", local := make_project(tmp_path / "local")).stdout
+    spread = make_project(tmp_path / "spread", compute={"dask_scheduler": cluster.scheduler_address})
+    read = []
+    for method in ("read", "relation"):
+        monkeypatch.setattr(Store, method, recording(getattr(Store, method), read))
+    monkeypatch.setattr("attribution_pipeline.events.batches.sorted_batches", None)
+    monkeypatch.setattr("attribution_pipeline.pipeline.daily_events._each_day", None)
+    assert command("refresh", spread).stdout == expected
     assert_same_tables(snapshot(spread), snapshot(local))
+    assert "markov_model" in read
+    assert not {"raw_events", "journeys", "paths", "conversion_credit"} & {*read}
+
+
+def recording(method, names):
+    return lambda store, name, *rest: names.append(name) or method(store, name, *rest)
+
+
+def test_a_refresh_with_nothing_to_do_needs_no_cluster(tmp_path, monkeypatch):
+    monkeypatch.setattr("attribution_pipeline.execution.cluster._SECONDS_TO_CONNECT", 0.2)
+    expected = command("refresh", folder := make_project(tmp_path, days=3, **QUICK)).stdout
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        configure(folder, **QUICK, compute={"dask_scheduler": f"tcp://127.0.0.1:{closed.getsockname()[1]}"})
+        assert command("refresh", folder).stdout == expected
 
 
 def test_a_worker_killed_midway_changes_nothing(cluster, events, monkeypatch):

@@ -33,7 +33,7 @@ def describe_paths(recipes: Recipes, last: date) -> dict[str, str]:
     settings=["schedule.window_days"],
     companions=[CHANNELS],
     describe=describe_paths,
-    preview=Preview(["path"], MEASURES),
+    preview=Preview(["path"], ["conversions", "revenue"], where="conversions > 0"),
     stores_newest_only=True,
     is_heavy=True,
     is_per_goal=True,
