@@ -18,6 +18,7 @@ class Cost(NamedTuple):
     megabytes: float
     output: str
     """Empty if the process was stopped."""
+    cpu_seconds: float = 0.0
 
     def __str__(self) -> str:
         return f"{self.seconds:.2f} s, {self.megabytes:,.0f} MB"
@@ -39,9 +40,8 @@ def _launch(most_seconds: float, command: list[str]) -> Cost:
         output = subprocess.check_output(command, text=True, timeout=most_seconds or None)
     except subprocess.TimeoutExpired:
         output = ""
-    return Cost(
-        time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024, output
-    )
+    seconds, used = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
+    return Cost(seconds, used.ru_maxrss / 1024, output, used.ru_utime + used.ru_stime)
 
 
 def in_turns(repeats: int, *contestants: Callable[[], Cost]) -> list[Cost]:

@@ -1,6 +1,6 @@
 """Ten times the events under a memory limit, and the cost of each part of a default report.
 
-python benchmarks/scale.py [parts] [limit] [cluster] [--events 10000000]
+python benchmarks/scale.py [parts] [limit] [cluster] [coordinator] [--events 10000000]
 """
 
 import argparse
@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from inputs import FIRST_DAY, write_log
+from inputs import FIRST_DAY, write_daily_logs, write_log
 from measuring import ATTRIBUTION, Cost, heading, in_turns, row, run
 
 from attribution_pipeline.core.sql import connect, literal
@@ -75,14 +75,37 @@ def cluster(folder: Path, events: int) -> None:
         row(label, cost, f"{cost.seconds / events * 1e6:.2f} µs")
 
 
+def coordinator(folder: Path, events: int) -> None:
+    from distributed import LocalCluster
+
+    heading("A first refresh on two Dask workers", "Wall time", "The command's CPU time", "Its memory")
+    for count in (events // 10, events):
+        logs = write_daily_logs(folder / str(count) / "events", count // 40, 40)
+        with LocalCluster(
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        ) as workers:
+            settings = (
+                f'schedule.start = {logs[29].stem}\ncompute.dask_scheduler = "{workers.scheduler_address}"'
+            )
+            (folder / str(count) / "attribution.toml").write_text(settings)
+            cost = run([*ATTRIBUTION, "refresh", folder / str(count)])
+        row(
+            f"{count:,} events",
+            f"{cost.seconds:.0f} s",
+            f"{cost.cpu_seconds:.1f} s",
+            f"{cost.megabytes:,.0f} MB",
+        )
+
+
 def main() -> None:
+    every = {it.__name__: it for it in (parts, limit, cluster, coordinator)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["parts", "limit", "cluster"])
+    parser.add_argument("parts", nargs="*", default=[*every])
     parser.add_argument("--events", type=int, default=10_000_000)
     options = parser.parse_args()
     for part in options.parts:
         with TemporaryDirectory() as folder:
-            {"parts": parts, "limit": limit, "cluster": cluster}[part](Path(folder), options.events)
+            every[part](Path(folder), options.events)
 
 
 if __name__ == "__main__":

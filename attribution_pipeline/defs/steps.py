@@ -1,7 +1,6 @@
 """One asset's step of a run, whether Materialize or a refresh started it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 import dagster as dg
@@ -9,10 +8,9 @@ import dagster as dg
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.text import printable
 from attribution_pipeline.defs.graph import Graph
-from attribution_pipeline.defs.metadata import describe
+from attribution_pipeline.defs.metadata import metadata_of
 from attribution_pipeline.defs.records import FILES_ARE_READABLE, Records
 from attribution_pipeline.defs.resource import InputFailure, failing_clearly
-from attribution_pipeline.execution import on_any_worker
 from attribution_pipeline.pipeline.asset import Asset
 from attribution_pipeline.pipeline.building import Pipeline, Scope
 from attribution_pipeline.report.inline import URL
@@ -83,9 +81,7 @@ def run_step(
                     *(records.unrecorded(asset) if mends_records else ()),
                 }
             )
-            described = partial(describe, pipeline.recipes, asset, days, outcome)
-            is_heavy = asset.is_heavy and days
-            metadata = on_any_worker(pipeline.project.settings, described) if is_heavy else described()
+            metadata = metadata_of(pipeline.recipes, asset, days, outcome)
     if not outcome.failed:
         yield from records.materializations(asset, metadata)
         for line in outcome.news(asset):
