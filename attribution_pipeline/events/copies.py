@@ -1,6 +1,7 @@
 """Each event once, however many exports hold it."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -33,7 +34,7 @@ def without_copies(
     found = [f"SELECT position FROM {rows} WHERE left_out[1] = {literal(COPY)}"] * (
         traits.has_orders and len(files) > 1
     )
-    if _share_a_day(files if log.numbers is None else [files[it] for it in log.numbers]):
+    if _may_share_rows(db, log, files):
         register_exports(db, files)
         # A false flag and a missing flag must compare as equal.
         flags = ("is_", "date_", "starts_", "resumes_")
@@ -65,7 +66,18 @@ def without_copies(
     )
 
 
-def _share_a_day(files: Sequence[LogFile]) -> bool:
-    """An order list beside a log is the usual case, and they have no rows in common."""
-    days = [(file.reading.role, day) for file in files for day in file.days]
-    return len(set(days)) < len(days)
+def _may_share_rows(db: Database, log: Log, files: Sequence[LogFile]) -> bool:
+    """Whether two files of one kind overlap in time. A log and an order list have no rows in common."""
+    present = files if log.numbers is None else [files[it] for it in log.numbers]
+    days = [(file.reading.role, day) for file in present for day in file.days]
+    if len(set(days)) == len(days):
+        return False
+    if "event_id" in log.traits.columns:  # A later export may have corrected an event's time.
+        return True
+    spans = db.execute(
+        f"SELECT epoch_us(min(occurred_at)), epoch_us(max(occurred_at)), file FROM {log.rows} GROUP BY file"
+    ).fetchall()
+    in_order = sorted((files[file].reading.role, first, last) for first, last, file in spans)
+    return any(
+        role == next_role and last >= first for (role, _, last), (next_role, first, _) in pairwise(in_order)
+    )

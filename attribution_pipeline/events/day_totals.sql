@@ -1,6 +1,7 @@
 -- Every time zone's days begin on a quarter hour, so the slow calendar runs only on these few groups.
 WITH quarters AS (
     SELECT
+        {file} AS file,
         floor(epoch_us(occurred_at) / 900000000)::BIGINT AS quarter,
         count(*) AS rows,
         fsum({revenue}) AS revenue,
@@ -14,6 +15,7 @@ WITH quarters AS (
     GROUP BY ALL
 )
 SELECT
+    file,
     {day} AS day,
     sum(rows)::BIGINT,
     coalesce(fsum(revenue ORDER BY quarter), 0),

@@ -2,6 +2,7 @@
 INSERT INTO {table} BY NAME
 SELECT
     {extras}
+    file,
     min(user_id) AS user_id,
     conversion_time AS occurred_at,
     conversion_id,
@@ -9,7 +10,7 @@ SELECT
     arg_max(revenue, (revenue <> 0, occurred_at, rowid)) AS revenue
 FROM {table}
 WHERE is_conversion AND conversion_time IS NOT NULL
-GROUP BY {person}, conversion_time, conversion_id
+GROUP BY file, {person}, conversion_time, conversion_id
 ORDER BY min(rowid);
 
 UPDATE {table}

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from attribution_pipeline.core.sql import literal
 from attribution_pipeline.sources.column_names import currency_in, plain
 from attribution_pipeline.sources.formats.sheet import Column
+from attribution_pipeline.sources.lockstep import agreed
 from attribution_pipeline.sources.opening import Source
 from attribution_pipeline.sources.parsers.numbers import CODES, CURRENCY, Numbers
 from attribution_pipeline.sources.tables import Reading
@@ -34,19 +35,18 @@ def note_currencies(loader: Loader, amount: str, where: str = "true") -> None:
     The reading gets them all. The table keeps a column `currency` only if there are several.
     """
     field = loader.fields[amount]
-    if named := currency_in(field.column.name):
-        loader.reading.currencies = [named]
-    else:
-        cells = ["currency"] * ("currency" in loader.columns)
-        if isinstance(field.parser, Numbers) and field.parser.currencies:
-            cells.append(f"nullif(regexp_extract({amount}_text, {literal(CURRENCY)}), '')")
-        if cells:
-            code = as_code(f"coalesce({', '.join(cells)})")
-            loader.add("currency", f"CASE WHEN {amount} IS NOT NULL THEN {code} END")
-            found = f"list(DISTINCT currency ORDER BY currency)[:{_MOST_CURRENCIES}]"
-            (codes,) = loader.one(found, f"currency IS NOT NULL AND {amount} <> 0 AND {where}")
-            loader.reading.currencies = codes or []
-    if "currency" in loader.columns and len(loader.reading.currencies) < 2:
+    named = currency_in(field.column.name)
+    found = [[named] if named else []] * loader.files
+    cells = ["currency"] * ("currency" in loader.columns)
+    if isinstance(field.parser, Numbers) and field.parser.currencies:
+        cells.append(f"nullif(regexp_extract({amount}_text, {literal(CURRENCY)}), '')")
+    if cells and not named:
+        code = as_code(f"coalesce({', '.join(cells)})")
+        loader.add("currency", f"CASE WHEN {amount} IS NOT NULL THEN {code} END")
+        found = loader.distinct("currency", f"{amount} <> 0 AND {where}")
+    for reading, codes in zip(loader.readings, found, strict=True):
+        reading.currencies = codes[:_MOST_CURRENCIES]
+    if "currency" in loader.columns and agreed(len(codes) < 2 for codes in found):
         loader.drop(["currency"])
 
 

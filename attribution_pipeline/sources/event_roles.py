@@ -1,6 +1,7 @@
 """The columns that an event log or an order list is read from."""
 
 import re
+from collections.abc import Sequence
 
 from attribution_pipeline.sources import lookalikes, order_amounts, statuses
 from attribution_pipeline.sources.column_names import plain
@@ -64,23 +65,29 @@ def _touch_roles(source: Source, roles: dict[str, Column]) -> dict[str, Column]:
     return found
 
 
+def _begins_with_a_clock(sample: Sequence[str]) -> bool:
+    return bool(sample and _CLOCK.fullmatch(sample[0]))
+
+
 def _timestamp(source: Source) -> Column:
     """The time's column, or a date column and a time-of-day column as one."""
     columns = source.header
     clocks = [
-        it
-        for it in columns
-        if _TIME_OF_DAY.fullmatch(plain(it.name)) and it.sample and _CLOCK.fullmatch(it.sample[0])
+        it for it in columns if _TIME_OF_DAY.fullmatch(plain(it.name)) and it.judge(_begins_with_a_clock)
     ]
     days = [it for it in columns if _DAY.fullmatch(plain(it.name))]
     if source.is_set("timestamp"):
         days = [it for it in source.fitting("timestamp") if it not in clocks] or days
     best = source.fitting("timestamp")
-    if len(clocks) == len(days) == 1 and {*best} <= {*clocks, *days} and ":" not in "".join(days[0].sample):
+    is_pair = len(clocks) == len(days) == 1 and {*best} <= {*clocks, *days}
+    if is_pair and not days[0].has_any(lambda value: ":" in value):
         (day,), (clock,) = days, clocks
         date = f"{day.sql}::DATE::VARCHAR" if day.kind in ("local time", "instant") else text(day)
-        sample = [" ".join(pair) for pair in zip(day.sample, clock.sample, strict=False)]
-        return Column(f"{day.name} + {clock.name}", f"concat_ws(' ', {date}, {text(clock)})", "text", sample)
+        samples = [
+            [*map(" ".join, zip(day.sample(file), clock.sample(file), strict=False))]
+            for file in range(len(source.names))
+        ]
+        return Column(f"{day.name} + {clock.name}", f"concat_ws(' ', {date}, {text(clock)})", "text", samples)
     if column := source.column("timestamp"):
         return column
     raise source.missing("timestamp")

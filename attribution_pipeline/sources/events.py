@@ -1,6 +1,6 @@
 """Event logs and order lists, as a table of `EVENT_COLUMNS`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from attribution_pipeline.core.days import clock_time
 from attribution_pipeline.core.sql import Database, literal
@@ -12,6 +12,7 @@ from attribution_pipeline.sources.event_names import EventNames
 from attribution_pipeline.sources.event_roles import event_roles
 from attribution_pipeline.sources.formats.sheet import Column
 from attribution_pipeline.sources.goal_events import mark_goal_events
+from attribution_pipeline.sources.lockstep import agreed
 from attribution_pipeline.sources.opening import Source
 from attribution_pipeline.sources.page_views import mark_touches
 from attribution_pipeline.sources.parsers import cells
@@ -28,8 +29,8 @@ _DERIVED = {"order_status", "has_url", "resumes_visit", "segment_values", "dolla
 _EVENTS_KEPT = 200
 
 
-def read_events(db: Database, source: Source, table: str) -> Reading:
-    """Create the table, in the file's row order."""
+def read_events(db: Database, source: Source, table: str) -> list[Reading]:
+    """Create the table, with each file's rows in order and its number in the column `file`."""
     with source.gathering_problems():
         loader = Loader(db, source, table, event_roles(source))
         times = _load(loader)
@@ -48,19 +49,18 @@ def read_events(db: Database, source: Source, table: str) -> Reading:
             + statuses.finish_statuses(loader)
             + order_amounts.finish_amounts(loader)
         )
-        conversions = _summarise(loader, events)
-        if conversions >= repeated_outcomes.TELLING and "channel" in loader.roles:
-            _unmark_orders(loader)
-        notes.append(repeated_outcomes.doubt(loader) if conversions >= repeated_outcomes.TELLING else "")
+        sales = _summarise(loader, events)
+        if "channel" in loader.roles:
+            _unmark_orders(loader, sales)
+        notes.append(repeated_outcomes.doubt(loader, sales))
         if "event_id" in loader.columns:
             ids.keep_each_event_once(loader)
         repeated_outcomes.convert_once(loader)
         loader.drop(sorted(loader.columns - EVENT_COLUMNS.keys()))
-    loader.reading.columns = [name for name in EVENT_COLUMNS if name in loader.columns]
-    typed_rows.describe(
-        source, loader.reading, *(field.parser.note for field in loader.fields.values()), *notes
-    )
-    return loader.reading
+    for reading in loader.readings:
+        reading.columns = [name for name in EVENT_COLUMNS if name in loader.columns]
+        typed_rows.describe(source, reading, *(it.parser.note for it in loader.fields.values()), *notes)
+    return loader.readings
 
 
 def _load(loader: Loader) -> Times:
@@ -105,18 +105,16 @@ def _fields(loader: Loader, times: Times) -> dict[str, Field]:
 
 def _set_aside_non_events(loader: Loader, texts: list[str]) -> None:
     """Blank rows, totals and footnotes: all of them lack a time."""
-    first, last, untimed = loader.one(
-        "min(rowid) FILTER (occurred_at IS NOT NULL), max(rowid) FILTER (occurred_at IS NOT NULL), "
-        "count(*) - count(occurred_at)"
-    )
-    if not untimed:
+    if not any(loader.files_with("occurred_at IS NULL")):
         return
     loader.set_aside_filler(texts)
     words = [*texts, *(f"{name}_text" for name in loader.fields)]
     is_labelled = " OR ".join(f"regexp_matches({name}, {literal(cells.TOTALS)})" for name in words)
     loader.set_aside(typed_rows.TOTALS, f"occurred_at IS NULL AND ({is_labelled})")
-    if first is not None:
-        outside = f"rowid NOT BETWEEN {first} AND {last}"
+    spans = loader.each("min(rowid), max(rowid)", "occurred_at IS NOT NULL")
+    if any(first is not None for first, _ in spans):
+        first, last = (f"({literal(ends)}::BIGINT[])[file + 1]" for ends in zip(*spans, strict=True))
+        outside = f"occurred_at IS NULL AND rowid NOT BETWEEN {first} AND {last}"
         unnamed = " AND ".join(f"{name} IS NULL" for name in [*texts, "occurred_at_text"])
         loader.set_aside(typed_rows.TOTALS, f"{outside} AND {unnamed}")
         filled = [*texts, *(f"coalesce({name}::VARCHAR, {name}_text)" for name in loader.fields)]
@@ -144,7 +142,7 @@ def _mark_conversions(loader: Loader, events: EventNames) -> None:
         )
         loader.add("is_conversion", events.is_one("conversion") + is_refund)
     elif "is_conversion" in loader.fields:
-        if loader.one("count(*) - count(is_conversion)")[0]:
+        if any(loader.files_with("is_conversion IS NULL")):
             unreadable = loader.is_filled("is_conversion") if loader.has_leftovers else "false"
             loader.rewrite("is_conversion", f"coalesce(is_conversion, if({unreadable}, NULL, false))")
     elif loader.source.role == "conversions":
@@ -163,7 +161,8 @@ def _mark_conversions(loader: Loader, events: EventNames) -> None:
     cases = [f"WHEN {among('event', refunds)} THEN '{REFUND}'"] * bool(refunds)
     if cancels and "conversion_id" in roles:
         cases.append(f"WHEN {among('event', cancels)} AND conversion_id IS NOT NULL THEN '{CANCELLED}'")
-    if cases:
+    undoing = {*refunds, *(cancels if "conversion_id" in roles else ())}
+    if agreed(not undoing.isdisjoint(it) for it in events.in_each_file("refund", "refunded", "cancelled")):
         status = f"CASE {' '.join(cases)} END"
         loader.add(
             "order_status", f"coalesce({status}{', order_status' * ('order_status' in loader.columns)})"
@@ -178,18 +177,22 @@ def _reject_unreadable(loader: Loader) -> None:
     failed = one_of("revenue_text", ("NaN", "nan"))
     loader.reject_unreadable(revenue=(f"is_conversion AND {failed}", "is not a number"))
     # A file that writes NA for no revenue also writes it for no channel.
-    markers = loader.commonest("revenue_text", one_of("revenue_text", cells.NULLS))
+    markers = agreed(loader.distinct("revenue_text", one_of("revenue_text", cells.NULLS)))
     for name in {"channel", "detail"} & loader.columns if markers else ():
         loader.rewrite(name, f"if({one_of(name, markers)}, NULL, {name})")
 
 
-def _unmark_orders(loader: Loader) -> None:
+def _unmark_orders(loader: Loader, sales: Sequence[int]) -> None:
     """Where all orders and no touches have a channel such as NA, that is how the file writes none."""
-    first = loader.db.execute(f"SELECT channel FROM {loader.table} WHERE is_conversion LIMIT 1").fetchall()[
-        0
-    ][0]
-    is_marked = f"channel IS NOT DISTINCT FROM {literal(first)}"
-    if first in NO_VALUE and loader.one(f"bool_and(is_conversion = ({is_marked}))")[0]:
+    if max(sales) < repeated_outcomes.TELLING:
+        return
+    channels = loader.each("min(channel)", "is_conversion")
+    marker = agreed(
+        channel if channel in NO_VALUE and count >= repeated_outcomes.TELLING else None
+        for (channel,), count in zip(channels, sales, strict=True)
+    )
+    is_marked = f"channel IS NOT DISTINCT FROM {literal(marker)}"
+    if marker and not loader.has(f"is_conversion <> ({is_marked})"):
         loader.rewrite("channel", f"if({is_marked}, NULL, channel)")
 
 
@@ -210,38 +213,47 @@ def _mark_dates(loader: Loader, times: Times) -> None:
 
 def _is_all_midnight(loader: Loader, name: str, zone: str) -> bool:
     """Frames and Parquet files often store dates as times."""
-    timed = f"{clock_time(name, zone)}::TIME <> '00:00'"
-    return not loader.db.execute(f"SELECT 1 FROM {loader.table} WHERE {timed} LIMIT 1").fetchall()
+    return not loader.has(f"{clock_time(name, zone)}::TIME <> '00:00'")
 
 
-def _summarise(loader: Loader, events: EventNames) -> int:
-    """Fill in the reading, and return the number of conversions."""
-    reading, names = loader.reading, loader.columns
+def _summarise(loader: Loader, events: EventNames) -> list[int]:
+    """Fill in the readings, and return the number of sales in each file."""
+    source, names = loader.source, loader.columns
     is_touch = "is_visit" if "is_visit" in names else "channel IS NOT NULL" if "channel" in names else "false"
     is_touch += " AND NOT date_only" * ("date_only" in names)
     revenue = "revenue" if "revenue" in names else "0"
-    total, converts = loader.one(f"fsum({revenue}), count_if({is_sale(names)})")
-    reading.revenue_read = (total or 0.0) + sum(amount for _, amount in reading.left_out.values())
-    reading.has_conversions = bool(converts)
-    if "account_id" in reading.roles and not loader.one("count(account_id)")[0]:
-        del reading.roles["account_id"]
-    reading.has_timed_touches = bool(
-        loader.db.execute(f"SELECT 1 FROM {loader.table} WHERE {is_touch} LIMIT 1").fetchall()
-    )
+    totals = loader.each(f"coalesce(fsum({revenue}), 0), count(*) FILTER ({is_sale(names)})")
+    has_touches = loader.files_with(is_touch)
+    lacks_accounts = "account_id" in loader.roles and not loader.has("account_id IS NOT NULL")
+    outcome_roles = loader.roles.keys() & {"conversion", "event", "revenue", "conversion_time"}
+    no_outcome = str(source.missing("conversion")) if not outcome_roles and source.role == "events" else ""
+    for reading, (total, sales), is_touched in zip(loader.readings, totals, has_touches, strict=True):
+        reading.revenue_read = total + sum(amount for _, amount in reading.left_out.values())
+        reading.has_conversions, reading.has_timed_touches = bool(sales), is_touched
+        # The message begins with the name of the group's first file.
+        reading.no_outcome = no_outcome.replace(source.name, reading.name, 1)
+        if lacks_accounts:
+            reading.roles.pop("account_id", None)
     if "revenue" in loader.fields:
         note_currencies(loader, "revenue", "is_conversion")
-    if events.decide_conversions or not converts:
-        # What does not convert here is compared with the other files.
-        name = "event" if events.decide_conversions else "''"
-        rows = loader.db.execute(
-            f"SELECT {name} AS name, coalesce(fsum({revenue}), 0) FROM {loader.table} "
-            "WHERE NOT is_conversion "
-            f"AND name IS NOT NULL GROUP BY ALL ORDER BY count(*) DESC, 1 LIMIT {_EVENTS_KEPT}"
-        ).fetchall()
-        reading.conversion_events, reading.other_events = events.meaning("conversion"), dict(rows)
-    if loader.source.problems and not converts and any(reading.other_events):
-        loader.source.problems.append(no_known_conversion([reading], is_sure=False))
-    outcome_roles = loader.roles.keys() & {"conversion", "event", "revenue", "conversion_time"}
-    if not outcome_roles and loader.source.role == "events":
-        reading.no_outcome = str(loader.source.missing("conversion"))
-    return int(converts or 0)
+    _note_other_events(loader, events, revenue)
+    return [sales for _, sales in totals]
+
+
+def _note_other_events(loader: Loader, events: EventNames, revenue: str) -> None:
+    """Record the events that do not convert, which are later compared with those of the other files."""
+    by_event = events.decide_conversions
+    if not by_event and all(it.has_conversions for it in loader.readings):
+        return
+    name = "event" if by_event else "''"
+    others = loader.by_file(
+        f"SELECT file, {name} AS name, coalesce(fsum({revenue}), 0) FROM {loader.table} "
+        "WHERE NOT is_conversion AND name IS NOT NULL GROUP BY file, name "
+        f"QUALIFY row_number() OVER (PARTITION BY file ORDER BY count(*) DESC, name) <= {_EVENTS_KEPT} "
+        "ORDER BY count(*) DESC, name"
+    )
+    for reading, sold, rows in zip(loader.readings, events.in_each_file("conversion"), others, strict=True):
+        if by_event or not reading.has_conversions:
+            reading.conversion_events, reading.other_events = sold, dict(rows)
+        if loader.source.problems and not reading.has_conversions and any(reading.other_events):
+            loader.source.problems.append(no_known_conversion([reading], is_sure=False))

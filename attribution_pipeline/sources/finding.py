@@ -50,8 +50,8 @@ class Listing:
 def list_inputs(patterns: Iterable[str | Path], base: Path) -> Listing:
     """Relative patterns start at `base`."""
     found = sorted(it for pattern in patterns for it in _matches(Path(pattern).expanduser(), base))
-    taken = {path.resolve(): path for path, reason in reversed(found) if not reason}
-    skipped = {path: reason for path, reason in found if reason and path.resolve() not in taken}
+    taken = {os.path.realpath(path): path for path, reason in reversed(found) if not reason}
+    skipped = {path: reason for path, reason in found if reason and os.path.realpath(path) not in taken}
     return _listing({*taken.values()}, skipped)
 
 
@@ -94,7 +94,7 @@ def find_inputs(
     remote: Callable[[SourceEntry, Path], Listing] = lambda *_: Listing([], {}),
 ) -> FoundFiles:
     """Each entry comes with the folder that its relative patterns start at. `remote` lists the rest."""
-    found: dict[tuple[Path, Role, str], SourceData] = {}
+    found: dict[tuple[str, Role, str], SourceData] = {}
     skipped: dict[Path, str] = {}
     meant_as_events = set[Path]()
     for entry, base in entries:
@@ -104,8 +104,9 @@ def find_inputs(
         )
         skipped |= listing.skipped | fetched.skipped
         paths = [*listing.files, *fetched.files]
+        options = entry.options
         for path in paths:
-            found.setdefault((path.resolve(), entry.kind, entry.options), SourceData(path, entry))
+            found.setdefault((os.path.realpath(path), entry.kind, options), SourceData(path, entry))
         if entry.kind == "events":
             meant_as_events |= {*paths} if entry.where else {base / it for it in entry.files}
     # A wide pattern for events also finds the other inputs, and a short form the files of an entry.

@@ -27,11 +27,11 @@ def mark_goal_events(loader: Loader, events: EventNames) -> None:
         signs = {"revenue": "revenue < 0", "order_status": f"order_status = '{REFUND}'"}
         is_refund = " OR ".join([sign for name, sign in signs.items() if name in loader.columns] or ["false"])
         is_own = f"is_conversion AND ({is_refund}) IS NOT TRUE"
-        name = _of_unnamed_rows(loader) if loader.one(f"count_if({is_own})")[0] else None
+        name = _of_unnamed_rows(loader) if loader.has(is_own) else None
         event = f"CASE WHEN {is_own} THEN {literal(name)}::VARCHAR END"
     loader.add("goal_event", event)
-    (found,) = loader.one("list(DISTINCT goal_event ORDER BY goal_event)", "goal_event IS NOT NULL")
-    loader.reading.goal_events = found or []
+    for reading, found in zip(loader.readings, loader.distinct("goal_event"), strict=True):
+        reading.goal_events = found
 
 
 def _goals_events(loader: Loader) -> tuple[str, ...]:

@@ -9,7 +9,8 @@ from attribution_pipeline.settings import Settings
 from attribution_pipeline.settings.report import CUSTOMER
 from attribution_pipeline.settings.sources import SourceEntry
 from attribution_pipeline.sources.column_names import holds_properties, plain
-from attribution_pipeline.sources.formats.sheet import Column, Sheet
+from attribution_pipeline.sources.formats.sheet import Column, Sheet, sample_of
+from attribution_pipeline.sources.lockstep import single_out
 
 if TYPE_CHECKING:
     from attribution_pipeline.sources.formats.json_cells import JsonCells
@@ -36,16 +37,19 @@ def names_in_settings(settings: Settings, entry: SourceEntry) -> Iterator[str]:
 def json_cells(name: str, sheet: Sheet, wanted: Sequence[str]) -> "list[JsonCells]":
     """Looking into a column takes a pass over the file, so it needs a telling name or a setting."""
     lacks_any = not all(named(sheet.columns, it) for it in wanted)
-    columns = [
-        it
-        for it in sheet.columns
-        if it.kind == "text" and (holds_properties(it.name) or (lacks_any and it.sample))
-    ]
+    columns = [it for it in sheet.columns if it.kind == "text" and _may_hold_objects(it, lacks_any)]
     if not columns:
         return []
-    from attribution_pipeline.sources.formats.json_cells import may_hold_objects, open_json_cells
+    from attribution_pipeline.sources.formats.json_cells import open_json_cells
 
-    return [open_json_cells(name, sheet, it) for it in columns if may_hold_objects(it)]
+    single_out([True] * len(columns[0].samples))  # Each file has its own keys.
+    return [open_json_cells(name, sheet, it) for it in columns]
+
+
+def _may_hold_objects(column: Column, is_wanted: bool) -> bool:
+    if holds_properties(column.name) and not column.has_values():
+        return True
+    return (is_wanted or holds_properties(column.name)) and column.has_any(lambda it: it[0] == "{")
 
 
 def with_constants(columns: Sequence[Column], entry: SourceEntry) -> list[Column]:
@@ -53,7 +57,7 @@ def with_constants(columns: Sequence[Column], entry: SourceEntry) -> list[Column
     constants = [
         Column(name, f"({value}::DOUBLE)", "float")
         if re.fullmatch(r"-?[0-9]+\.[0-9]+", value)
-        else Column(name, f"({literal(value)}::VARCHAR)", "text", [value.strip()] * bool(value.strip()))
+        else Column(name, f"({literal(value)}::VARCHAR)", "text", [sample_of([value])])
         for name, value in entry.set.items()
     ]
     return [it for it in columns if plain(it.name) not in map(plain, entry.set)] + constants

@@ -8,9 +8,8 @@ from attribution_pipeline.core.encodings import encoding_of
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.sources.column_names import plain, ranks_of
 from attribution_pipeline.sources.forgetting import ID_KINDS
-from attribution_pipeline.sources.parsers.cells import PADDING
+from attribution_pipeline.sources.parsers.cells import PADDING, ROUNDED_ID
 
-_ROUNDED = re.compile(r"\d[.,]\d{1,5}E\+\d\d")
 _NOT_TEXT = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1", b"\x1f\x8b")
 
 
@@ -42,7 +41,7 @@ def _id_on(line: str, place: str) -> Iterator[str]:
     text = line.strip(f"{PADDING},;\x1a")
     if not text or text.startswith(("# ", "sep=")):
         return
-    if _ROUNDED.fullmatch(text):
+    if ROUNDED_ID.fullmatch(text):
         raise InputError(f"{place}: a spreadsheet has rounded the id. Export the ids again, as text.")
     if quoted := re.fullmatch(r'=?"((?:[^"]|"")*)"', text):
         text = quoted[1].replace('""', '"').strip(PADDING)

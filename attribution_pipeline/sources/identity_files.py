@@ -57,7 +57,7 @@ def _id_columns(source: Source) -> dict[Column, str]:
         own = [it for name in getattr(source.settings.columns, role, None) or () for it in source.named(name)]
         sure = [it for rank, it in source.ranked(role) if rank < _FIRST_VAGUE_RANK]
         if role == "email" and not source.is_set(role):
-            sure += [it for it in source.header if "email" in plain(it.name) and "@" in "".join(it.sample)]
+            sure += [it for it in source.header if "email" in plain(it.name) and "@" in "".join(it.sample())]
         for column in own or sure or source.fitting(role):
             # An account has many people, and joins them only if journeys.unit says so.
             if role == "account_id" or own or plain(column.name) != "accountid":

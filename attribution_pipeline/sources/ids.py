@@ -1,14 +1,15 @@
 """The ids of people, devices, orders and events, without the values that stand for none."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.sql import literal
 from attribution_pipeline.sources.column_names import plain
 from attribution_pipeline.sources.formats.sheet import Column
+from attribution_pipeline.sources.lockstep import agreed
 from attribution_pipeline.sources.opening import Source
-from attribution_pipeline.sources.parsers.cells import NO_ID, spelled, text
+from attribution_pipeline.sources.parsers.cells import NO_ID, ROUNDED_ID, spelled, text
 from attribution_pipeline.sources.typed_rows import Loader
 
 REPEATED_EVENT = "repeated event id"
@@ -93,8 +94,12 @@ def _is_at_till(column: Column) -> str:
     return f"{cell} IS NOT NULL" if _TILL_COLUMN.fullmatch(plain(column.name)) else spelled(cell, _TILLS)
 
 
+def _first_rounded(ids: Sequence[str]) -> str | None:
+    return next(filter(ROUNDED_ID.fullmatch, ids), None) if "E+" in "".join(ids) else None
+
+
 def _refuse_rounded(source: Source, column: Column) -> None:
-    if rounded := next((it for it in column.sample if re.fullmatch(r"\d[.,]\d{1,5}E\+\d\d", it)), None):
+    if rounded := column.judge(_first_rounded):
         raise InputError(
             f"{source.name}, column {column.name}: a spreadsheet has rounded the ids, as in {rounded!r}, "
             "so different people would be merged. Export the file again with the ids as text.",
@@ -110,15 +115,20 @@ def keep_each_event_once(loader: Loader) -> None:
     loader.rewrite(
         "event_id", f"CASE WHEN event_id IS NOT NULL THEN concat_ws(chr(31), {', '.join(scope)}) END"
     )
-    rows, different = loader.one("count(event_id), count(DISTINCT hash(event_id))")
-    if different == rows:
+    counts = loader.each("count(event_id), count(DISTINCT hash(event_id))")
+    if all(rows == different for rows, different in counts):
         return
-    orders = "conversion_id" if "conversion_id" in loader.columns else "NULL"
-    (of_orders,) = loader.one(f"count(DISTINCT (event_id, {orders})) FILTER (event_id IS NOT NULL)")
-    if of_orders > different or different * 5 < rows - 20:  # These name kinds of events, not single ones.
+    order = "conversion_id" if "conversion_id" in loader.columns else "NULL"
+    with_orders = loader.each(f"count(DISTINCT (event_id, {order}))", "event_id IS NOT NULL")
+    # Ids that repeat very often, or that several orders share, name kinds of events and not single ones.
+    if agreed(
+        pairs > different or different * 5 < rows - 20
+        for (rows, different), (pairs,) in zip(counts, with_orders, strict=True)
+    ):
         loader.drop(["event_id"])
-        del loader.reading.roles["event_id"]
+        for reading in loader.readings:
+            del reading.roles["event_id"]
         return
-    nth = "row_number() OVER (PARTITION BY event_id, is_conversion ORDER BY rowid)"
+    nth = "row_number() OVER (PARTITION BY file, event_id, is_conversion ORDER BY rowid)"
     later = f"SELECT rowid FROM {loader.table} WHERE event_id IS NOT NULL QUALIFY {nth} > 1"
     loader.set_aside(REPEATED_EVENT, f"rowid IN ({later})")

@@ -11,6 +11,6 @@ FROM (
         arg_max(revenue, (revenue <> 0, occurred_at, rowid)) OVER journey AS revenue
     FROM {table}
     WHERE is_conversion AND journey_id IS NOT NULL
-    WINDOW journey AS (PARTITION BY user_id, journey_id, conversion_id)
+    WINDOW journey AS (PARTITION BY file, user_id, journey_id, conversion_id)
 ) AS outcome
 WHERE touches.rowid = outcome.place;

@@ -1,9 +1,10 @@
 -- The orders that have an amount on several items, and those of them whose amounts differ.
-SELECT count(*), count(*) FILTER (amounts > 1)
+SELECT file, count(*), count(*) FILTER (amounts > 1)
 FROM (
-    SELECT count(DISTINCT revenue) AS amounts
+    SELECT file, count(DISTINCT revenue) AS amounts
     FROM {table}
     WHERE is_conversion AND revenue > 0 AND conversion_id IS NOT NULL
-    GROUP BY conversion_id, user_id
+    GROUP BY file, conversion_id, user_id
     HAVING count(DISTINCT item) > 1
 )
+GROUP BY file

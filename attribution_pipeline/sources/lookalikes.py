@@ -14,7 +14,7 @@ _CALLS = {"page", "screen", "track", "identify", "group", "alias"}
 
 
 def _holds_only(column: Column, values: set[str]) -> bool:
-    return bool(column.sample) and {it.lower() for it in column.sample} <= values
+    return column.has_only(lambda it: it.lower() in values)
 
 
 def _is_flag(column: Column) -> bool:
@@ -44,18 +44,18 @@ def describes_the_user(column: Column) -> bool:
 
 
 def holds_currencies(column: Column) -> bool:
-    return column.kind == "text" and all(re.fullmatch("[A-Za-z]{3}", it) for it in column.sample)
+    return column.kind == "text" and not column.has_any(lambda it: not re.fullmatch("[A-Za-z]{3}", it))
 
 
 def holds_full_names(column: Column) -> bool:
-    return any(" " in it for it in column.sample)
+    return column.has_any(lambda it: " " in it)
 
 
 def platform_of_networks(column: Column) -> Platform | None:
     """The ad platform whose networks the column lists, if it lists nothing else."""
     if not re.search("network|placement|platform", plain(column.name)):
         return None
-    values = {it for it in column.sample if plain(it) not in ("", "unknown", "mixed", "other")}
+    values = {it for it in column.sample() if plain(it) not in ("", "unknown", "mixed", "other")}
     for platform in (it for it in platforms().values() if it.networks):
         networks = {it for it in values if re.fullmatch("|".join(platform.networks), plain(it))}
         if networks and all(ad_platform_in(it) == platform.key for it in values - networks):
@@ -67,13 +67,13 @@ def lists_several_payees(column: Column) -> bool:
     """Whether a sheet of spend is broken down by channel or platform, as no platform's own export is."""
     ranks = ranks_of(column.name)
     if "source" in ranks:
-        return len({ad_platform_in(it) for it in column.sample} - {None}) > 1
-    return "channel" in ranks and len(set(column.sample)) > 1
+        return len({ad_platform_in(it) for it in column.sample()} - {None}) > 1
+    return "channel" in ranks and len(set(column.sample())) > 1
 
 
 def suits_a_bare_name(role: str, column: Column) -> bool:
     """A `name` can be an event's, an order's, a page's or a person's."""
     if role == "conversion_id":
-        return bool(column.sample) and all(re.fullmatch(r"#\S*\d\S*", it) for it in column.sample)
+        return column.has_only(re.compile(r"#\S*\d\S*").fullmatch)
     known = "|".join(map(words_for, ("conversion", "start", "browsing")))
-    return any(it.islower() and re.fullmatch(f"pageview|{known}", plain(it)) for it in column.sample)
+    return column.has_any(lambda it: it.islower() and re.fullmatch(f"pageview|{known}", plain(it)))

@@ -1,8 +1,8 @@
 """An opened file or frame, and which of its columns has which role."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from os import PathLike
@@ -35,7 +35,9 @@ _EXPORTS = {"events": ("events", "orders"), "conversions": ("orders", "deals", "
 
 @dataclass(frozen=True)
 class Source:
-    name: str
+    """A file or a frame, or a group of files that are read together."""
+
+    names: Sequence[str]
     sheet: Sheet
     settings: Settings
     entry: SourceEntry
@@ -44,6 +46,28 @@ class Source:
     """The roles of a nested export, whose other columns are not looked at."""
     problems: list[InputError] = field(default_factory=list)
     """What needs a setting. Reading goes on past these, to find the others."""
+    _rankings: dict[str, list[tuple[float, Column]]] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        """For messages. Only those about a group of one file are ever shown."""
+        return self.names[0]
+
+    @property
+    def layout(self) -> Hashable:
+        """Sources with equal layouts can be read together."""
+        with suppress(InputError), explaining_failures(self.name):  # Reading it alone reports the damage.
+            if layout := self.sheet.layout:
+                return layout, tuple(self.sheet.columns), self.hints, self.role, self.entry.options
+        return id(self)
+
+    def joined(self, others: Sequence["Source"]) -> "Source":
+        """This source and others of its layout, as one group."""
+        if not others:
+            return self
+        sheet = self.sheet.joined([it.sheet for it in others])
+        names = [it.name for it in (self, *others)]
+        return Source(names, sheet, self.settings, self.entry, self.hints, ga4.flatten(sheet))
 
     @property
     def role(self) -> Role:
@@ -136,6 +160,11 @@ class Source:
 
     def ranked(self, role: str) -> list[tuple[float, Column]]:
         """Every column that could have the role, best first."""
+        if role not in self._rankings:
+            self._rankings[role] = self._rank(role)
+        return self._rankings[role]
+
+    def _rank(self, role: str) -> list[tuple[float, Column]]:
         if role in self._chosen:
             return [(0, it) for it in self._chosen[role]]
         if self.known:
@@ -152,7 +181,9 @@ class Source:
     def _suits_a_property(self, role: str, column: Column) -> bool:
         """A property can be anything: a chat's channel, a button's source, an invitee's address."""
         if role == "channel" or (role == "source" and "utm" not in column.name.lower()):
-            is_tagged = any("utm" in it.name.lower() or "utm_" in "".join(it.sample) for it in self.header)
+            is_tagged = any("utm" in it.name.lower() for it in self.header) or any(
+                it.has_any(lambda value: "utm_" in value) for it in self.header
+            )
             return not is_tagged or (role == "source" and bool(self.fitting("medium")))
         if role == "conversion":
             return not self.fitting("event")
@@ -263,7 +294,7 @@ def _role_named(name: str) -> str | None:
 
 
 def _holds_paths(column: Column) -> bool:
-    return column.kind == "list" or any(map(_PATH.search, column.sample))
+    return column.kind == "list" or column.has_any(_PATH.search)
 
 
 def open_source(
@@ -284,7 +315,9 @@ def open_source(
     else:
         path, sheets = PurePath("the frame"), [open_frame(data)]
     hints = hints_in(path, settings.input)
-    sources = [Source(path.name, it, settings, entry, hints, ga4.flatten(it)) for it in sheets if it.columns]
+    sources = [
+        Source([path.name], it, settings, entry, hints, ga4.flatten(it)) for it in sheets if it.columns
+    ]
     if not sources:
         raise InputError(f"{path.name} is empty. Export it again, or remove it.")
     return sources[0] if len(sources) == 1 else _choose(sources, settings.input.table)

@@ -6,6 +6,7 @@ from attribution_pipeline.core.sql import literal, statement
 from attribution_pipeline.sources.column_names import plain
 from attribution_pipeline.sources.currencies import currency_role
 from attribution_pipeline.sources.formats.sheet import Column
+from attribution_pipeline.sources.lockstep import agreed
 from attribution_pipeline.sources.opening import Source
 from attribution_pipeline.sources.statuses import status_roles
 from attribution_pipeline.sources.tables import REFUND
@@ -41,8 +42,8 @@ def _refund_roles(source: Source, revenue: str) -> dict[str, Column]:
     if _ALREADY_NET.fullmatch(revenue) or (revenue == "totalsales" and source.named("net sales")):
         return {}
     for column in source.fitting("refunded"):
-        is_word = any(it[0].isalpha() and not re.search(r"\d|n/?a|null", it.lower()) for it in column.sample)
-        if column.kind in ("integer", "float", "text") and column.holds_figures and not is_word:
+        is_word = column.has_any(lambda it: it[0].isalpha() and not re.search(r"\d|n/?a|null", it.lower()))
+        if column.kind in ("integer", "float", "text") and column.holds_figures() and not is_word:
             return {"refunded": column}
     if revenue and (kept := source.first_columns("kept")):
         return kept
@@ -64,7 +65,7 @@ def finish_amounts(loader: Loader) -> list[str]:
         loader.add("refunded", "greatest(round(revenue - kept, 6), 0)")
     elif {"refunded", "revenue"} <= columns and _is_a_flag(loader):
         loader.rewrite("refunded", "refunded * revenue")
-    if "order_status" in columns and loader.one(f"count_if(order_status = '{REFUND}')")[0]:
+    if "order_status" in columns and loader.has(f"order_status = '{REFUND}'"):
         _make_refunds_negative(loader)
     if "refunded" in columns:
         loader.rewrite("refunded", "CASE WHEN is_conversion THEN nullif(abs(refunded), 0) END")
@@ -99,7 +100,7 @@ def _mark_line_items(loader: Loader) -> list[str]:
         return ["an order's amount counts once"]
     loader.rewrite("item", "CASE WHEN is_conversion THEN item END")
     if "refunded" in loader.roles and _OF_AN_ORDER.search(plain(loader.roles["refunded"].name)):
-        first = f"SELECT min(rowid) FROM {loader.table} GROUP BY conversion_id"
+        first = f"SELECT min(rowid) FROM {loader.table} GROUP BY file, conversion_id"
         loader.db.execute(f"UPDATE {loader.table} SET refunded = NULL WHERE rowid NOT IN ({first})")
     return ["line items add up"]
 
@@ -108,7 +109,7 @@ def _number_the_rows(loader: Loader) -> None:
     """Every row becomes an item of its own."""
     if "item" not in loader.columns:
         loader.add("item", "NULL::VARCHAR")
-    number = "row_number() OVER (PARTITION BY conversion_id, item ORDER BY rowid)"
+    number = "row_number() OVER (PARTITION BY file, conversion_id, item ORDER BY rowid)"
     nth = f"SELECT rowid AS place, {number} AS nth FROM {loader.table} WHERE is_conversion"
     loader.db.execute(
         f"UPDATE {loader.table} SET item = concat(item, ' ', nth) FROM ({nth}) WHERE rowid = place"
@@ -116,9 +117,10 @@ def _number_the_rows(loader: Loader) -> None:
 
 
 def _have_own_amounts(loader: Loader, name: str) -> bool:
-    ((several, differing),) = loader.db.execute(
-        statement(__package__, "line_items", table=loader.table)
-    ).fetchall()
-    if _OF_A_LINE.fullmatch(name) or differing * 5 > several:
+    if _OF_A_LINE.fullmatch(name):
         return True
-    return several < _TELLING_ORDERS and not _OF_AN_ORDER.search(name)
+    counts = loader.by_file(statement(__package__, "line_items", table=loader.table))
+    return agreed(
+        differing * 5 > several or (several < _TELLING_ORDERS and not _OF_AN_ORDER.search(name))
+        for several, differing in (rows[0] if rows else (0, 0) for rows in counts)
+    )

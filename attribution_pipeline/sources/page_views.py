@@ -15,7 +15,7 @@ def mark_touches(loader: Loader, events: EventNames) -> list[str]:
         marks["is_impression"] = f"regexp_full_match({squeezed('touch_type')}, '{seen}')"
     elif "clicked" in names:
         marks["is_impression"] = "NOT clicked"
-    elif events.meaning("impression"):
+    elif events.occur("impression"):
         marks["is_impression"] = events.is_one("impression")
     if "channel" not in loader.roles and names & {"source", "medium", "campaign", "click_id", "referrer"}:
         marks |= _visit_marks(loader, events)
@@ -48,11 +48,11 @@ def _visit_marks(loader: Loader, events: EventNames) -> dict[str, str]:
     if "order_status" in names:
         absent.append(events.is_one("refund", "refunded", "cancelled"))
     is_visit = f"({' OR '.join(visits)}) AND NOT ({' OR '.join(absent)})"
-    has_pages = names & {"session_id", "site"} or any(
-        "page" in it.lower() or "screen" in it.lower() for it in events.meaning("visit")
+    has_pages = names & {"session_id", "site"} or events.occur(
+        "visit", lambda event: "page" in event.lower() or "screen" in event.lower()
     )
     marks = {
         "is_visit": "false" if loader.source.hints.lists_logins else is_visit,
         "is_page_view": "is_visit" if has_pages else f"is_visit AND NOT ({has_source})",
     }
-    return marks | ({"starts_session": events.is_one("start")} if events.meaning("start") else {})
+    return marks | ({"starts_session": events.is_one("start")} if events.occur("start") else {})

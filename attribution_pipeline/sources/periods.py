@@ -56,7 +56,7 @@ def period_roles(source: Source) -> dict[str, Column]:
 
 
 def has_dates(column: Column) -> bool:
-    return bool(column.sample) and all(not it.isdigit() and spelling_of(it) for it in column.sample[:3])
+    return column.has_values() and all(not it.isdigit() and spelling_of(it) for it in column.sample()[:3])
 
 
 def title_period(source: Source, order: str | None) -> Window | None:
@@ -119,7 +119,7 @@ def _ends_as_the_next_begins(loader: Loader, zone: str) -> bool:
         f"bool_or({clock_time('last_day', zone)}::TIME <> '00:00')"
     )
     end = loader.roles["period_end"]
-    is_named_time = "time" in plain(end.name) or any(re.search(r"\dT\d", it) for it in end.sample)
+    is_named_time = "time" in plain(end.name) or end.has_any(re.compile(r"\dT\d").search)
     return bool(
         are_all_later
         and (is_timed or abutting >= max(2, ends - 1) or (is_named_time and (abutting or not following)))
@@ -127,7 +127,7 @@ def _ends_as_the_next_begins(loader: Loader, zone: str) -> bool:
 
 
 def _is_monthly(column: Column) -> bool:
-    spelling = spelling_of(column.sample[0]) if column.sample else None
+    spelling = spelling_of(column.sample()[0]) if column.has_values() else None
     return bool(spelling and spelling.is_month)
 
 

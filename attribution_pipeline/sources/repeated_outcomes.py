@@ -1,28 +1,35 @@
 """Logs whose touch rows each repeat their journey's outcome: one conversion, not one per row."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from attribution_pipeline.core.sql import statement
 from attribution_pipeline.sources.formats.sheet import Column
+from attribution_pipeline.sources.lockstep import agreed
 from attribution_pipeline.sources.typed_rows import Loader, leave_out
 
 REPEATED = "outcome repeated on a touch"
 TELLING = 20
 """So many users cannot all convert at each of several touches by chance."""
+_FIRST_ROWS = 5000
 
 
 def are_repeated(roles: Mapping[str, Column]) -> bool:
     return "conversion_time" in roles or ("journey_id" in roles and "event" not in roles)
 
 
-def doubt(loader: Loader) -> str:
+def doubt(loader: Loader, sales: Sequence[int]) -> str:
     """A remark for a log that seems to repeat each user's outcome, and has no column that says so."""
     if loader.source.role != "events" or loader.roles.keys() & {"event", "journey_id", "conversion_time"}:
         return ""
-    ((always, sometimes),) = loader.db.execute(
-        statement(__package__, "repeats", table=loader.table)
-    ).fetchall()
-    if sometimes or always < TELLING:
+    if max(sales) < TELLING:
+        return ""
+    ends = [first + _FIRST_ROWS for first in loader.first_rows]
+    is_early = f"rowid < {ends[-1]} AND rowid < {ends}[file + 1]"
+    found = loader.by_file(statement(__package__, "repeats", table=loader.table, is_early=is_early))
+    if not agreed(
+        count >= TELLING and any(always >= TELLING and not sometimes for always, sometimes in rows)
+        for count, rows in zip(sales, found, strict=True)
+    ):
         return ""
     user = (loader.roles.get("user_id") or loader.roles["device_id"]).name
     return (
@@ -42,14 +49,15 @@ def convert_once(loader: Loader) -> None:
     }
     for name, kind in added.items():
         loader.add(name, f"NULL::{kind}")
-    rows_before, revenue_before = loader.one("count(*), coalesce(fsum(revenue), 0)")
+    totals = "count(*), coalesce(fsum(revenue), 0)"
+    before = loader.each(totals)
     if "conversion_time" in names:
         _make_conversion_rows(loader, names)
     else:
         loader.db.execute(statement(__package__, "last_row_converts", table=loader.table))
-    rows, revenue = loader.one("count(*), coalesce(fsum(revenue), 0)")
-    loader.reading.rows_made = rows - rows_before
-    leave_out(loader.reading, REPEATED, 0, revenue_before - revenue)
+    for reading, was, now in zip(loader.readings, before, loader.each(totals), strict=True):
+        reading.rows_made = now[0] - was[0]
+        leave_out(reading, REPEATED, 0, was[1] - now[1])
     loader.drop([name for name in added if name == "revenue" or "conversion_time" in names])
 
 

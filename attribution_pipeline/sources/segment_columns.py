@@ -60,10 +60,11 @@ def note_values(loader: Loader) -> None:
     for place, (name, cell) in enumerate(_cells(loader).items(), 1):
         if cell:
             value = f"split_part(segment_values, {literal(SEGMENT_SEPARATOR)}, {place})"
-            found = loader.db.execute(
-                f"SELECT DISTINCT lower({value}) AS value FROM (SELECT DISTINCT segment_values "
-                f"FROM {loader.table}) "
-                f"WHERE value <> '' ORDER BY 1 LIMIT {MAX_SEGMENTS + 1}"
-            ).fetchall()
-            refuse_too_many_segments(name, len(found))
-            loader.reading.segments[name] = [it for (it,) in found]
+            found = loader.by_file(
+                f"SELECT file, list(DISTINCT lower({value}) ORDER BY lower({value}))[:{MAX_SEGMENTS + 1}] "
+                f"FROM (SELECT DISTINCT file, segment_values FROM {loader.table}) "
+                f"WHERE {value} <> '' GROUP BY file"
+            )
+            for reading, rows in zip(loader.readings, found, strict=True):
+                reading.segments[name] = rows[0][0] if rows else []
+                refuse_too_many_segments(name, len(reading.segments[name]))

@@ -71,7 +71,7 @@ def _load(db: Database, source: Source) -> Loader:
         source.first_columns("campaign_type") if source.platform and source.platform.campaign_types else {}
     )
     naming = keys | _other_naming_columns(source, roles)
-    texts_ = (it for it in source.header if it.kind == "text" and not it.holds_figures)
+    texts_ = (it for it in source.header if it.kind == "text" and not it.holds_figures())
     labels = [it for it in texts_ if "status" in plain(it.name) or not _CHANGEABLE.search(plain(it.name))]
     others = {f"name_{place}": it for place, it in enumerate(naming.values())}
     others |= {f"label_{place}": it for place, it in enumerate(labels)} | segment_roles(source, {})
@@ -110,7 +110,7 @@ def _other_naming_columns(source: Source, roles: Mapping[str, Column]) -> dict[s
         and not _CHANGEABLE.search(name)
         and (
             _ID.fullmatch(column.name)
-            or (column.kind == "text" and not column.holds_figures and not periods.has_dates(column))
+            or (column.kind == "text" and not column.holds_figures() and not periods.has_dates(column))
         )
     }
 

@@ -48,7 +48,7 @@ def lists_deals(source: Source, roles: Mapping[str, Column]) -> bool:
             re.match("deal|opportunity", name) or ("stage" in name and source.fitting("closed"))
             for name in names
         )
-        or any(re.search(WON, value) for it in statuses for value in it.sample)
+        or any(it.has_any(re.compile(WON).search) for it in statuses)
     )
 
 
@@ -117,10 +117,9 @@ def finish_statuses(loader: Loader) -> list[str]:
     if lists_refunds(source, roles):
         return ["every row is a refund"]
     if not lists_deals(source, roles):
-        return ["cancelled and failed orders do not convert"] * (
-            CANCELLED in loader.commonest("order_status")
-        )
-    stages = sorted({value for it in _of_kind(roles, "status") for value in it.sample})
-    if "won" not in roles and not any(re.search(f"{WON}|{_NOT_WON[4:]}", it) for it in stages):
-        loader.reading.unknown_stages = stages[:20]
+        return ["cancelled and failed orders do not convert"] * loader.has(f"order_status = '{CANCELLED}'")
+    for file, reading in enumerate(loader.readings):
+        stages = sorted({value for it in _of_kind(roles, "status") for value in it.sample(file)})
+        if "won" not in roles and not any(re.search(f"{WON}|{_NOT_WON[4:]}", it) for it in stages):
+            reading.unknown_stages = stages[:20]
     return ["only won deals convert"]

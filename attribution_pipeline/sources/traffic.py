@@ -16,7 +16,7 @@ TAGS = ("source", "medium", "campaign")
 def traffic_roles(source: Source) -> dict[str, Column]:
     roles = source.columns("channel", *TAGS)
     if "medium" not in roles and (combined := source.column("source_medium")):
-        if any("/" in value for value in combined.sample) or not combined.sample:
+        if combined.has_any(lambda value: "/" in value) or not combined.has_values():
             roles = {role: it for role, it in roles.items() if role != "source"} | {"source_medium": combined}
         else:
             roles.setdefault("channel", combined)

@@ -3,29 +3,29 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from itertools import accumulate, chain, compress
 
 import duckdb
 
 from attribution_pipeline.core.errors import InputError
-from attribution_pipeline.core.sql import Database, identifier, literal
+from attribution_pipeline.core.sql import Database, literal
+from attribution_pipeline.sources.bad_rows import no_readable_row, report_bad_row, rows_to_report
 from attribution_pipeline.sources.column_names import ROLES, parts_per_unit, plain, ranks_of
-from attribution_pipeline.sources.forgetting import WITHHELD
 from attribution_pipeline.sources.formats.opening import explaining_failures
 from attribution_pipeline.sources.formats.sheet import Column
+from attribution_pipeline.sources.lockstep import single_out
 from attribution_pipeline.sources.opening import Source
 from attribution_pipeline.sources.parsers.cells import NO_VALUE, Parser, one_of, text
 from attribution_pipeline.sources.parsers.numbers import Numbers
 from attribution_pipeline.sources.parsers.times import Times
 from attribution_pipeline.sources.row_filters import row_marks
 from attribution_pipeline.sources.tables import FILTERED, Reading
+from attribution_pipeline.sources.working_table import WorkingTable
 
-MAX_QUARANTINED = 100_000
 BLANK, TOTALS, HEADER = "blank row", "totals row", "repeated header"
 NOTES, UNREADABLE = "note outside the table", "unreadable row"
 _SHOWN_ROLES = {*ROLES, "detail", "account_id"}
 _WITHOUT_CENTS = {"JPY", "KRW", "VND", "CLP"}
-_EMAIL = re.compile(r"[^\s,;]+@[^\s,;]+")
 _NOT_CLEAN = "a cell needs a second look"
 
 
@@ -39,17 +39,17 @@ class Field:
     blanks: Sequence[str] = NO_VALUE
 
 
-def new_reading(source: Source, roles: Mapping[str, Column]) -> Reading:
+def new_reading(source: Source, roles: Mapping[str, Column], file: int = 0) -> Reading:
     columns, used = source.header, {it.name for it in roles.values()}
     unknown = [it for it in columns if it.name and it.name not in used and not ranks_of(it.name)]
     return Reading(
-        source.name,
+        source.names[file],
         role=source.role,
         options=source.entry.options,
         platform=source.platform.key if source.platform else "",
         roles={role: it.name for role, it in roles.items() if role in _SHOWN_ROLES and it.name},
         header=[it.name for it in columns if it.name],
-        unknown_columns={it.name: it.holds_figures for it in unknown},
+        unknown_columns={it.name: it.holds_figures(file) for it in unknown},
     )
 
 
@@ -67,12 +67,8 @@ def leave_out(reading: Reading, reason: str, rows: int, revenue: float = 0.0) ->
         reading.left_out[reason] = (earlier_rows + rows, earlier_revenue + revenue)
 
 
-def _shown(cell: str) -> str:
-    return repr(_EMAIL.sub("(an email address)", cell)[:120]) if cell else "an empty cell"
-
-
-class Loader:
-    """Builds one table. Columns are changed in place, so the rows are stored once and keep their order."""
+class Loader(WorkingTable):
+    """Scans a source into a table, parses its fields, and keeps a `Reading` for each of its files."""
 
     def __init__(
         self,
@@ -82,28 +78,38 @@ class Loader:
         roles: Mapping[str, Column],
         is_temporary: bool = False,
     ) -> None:
-        self.db, self.source, self.table = db, source, identifier(table)
+        super().__init__(db, table, len(source.names))
+        self.source = source
         self._create = f"CREATE OR REPLACE {'TEMP ' * is_temporary}TABLE {self.table} AS"
-        self.reading = new_reading(source, roles)
+        self.readings = [new_reading(source, roles, file) for file in range(self.files)]
         self._marks = row_marks(source, roles.values())
         self._cells = {f"{role}_cell": column.sql for role, column in roles.items()}
         self.roles = {role: replace(column, sql=f"{role}_cell") for role, column in roles.items()}
         """The columns that expressions and fields may use. Each is computed once."""
         self.fields: Mapping[str, Field] = {}
-        self.columns: set[str] = set()
-        """Those that the table has."""
+        self.first_rows: list[int] = []
+        """The `rowid` of each file's first row."""
         self.has_leftovers = False
         """Whether the fields have their `_text` partners. If not, the quick step read every row."""
+
+    @property
+    def reading(self) -> Reading:
+        """The reading of a file that is read alone."""
+        (reading,) = self.readings
+        return reading
 
     def times(self, column: Column) -> Times:
         settings = self.source.settings.input
         return Times(self.source.name, settings.timezone, settings.date_order, column)
 
     def numbers(self, *columns: Column, kind: type[Numbers] = Numbers) -> Numbers:
-        sample = ["0.5"] if self.source.known else [text for column in columns for text in column.sample]
+        samples = (
+            ["0.5"] if self.source.known else chain(*(column.sample(file) for column in columns))
+            for file in range(self.files)
+        )
         keys = {key.name for it in self.source.json_cells for key in it.keys}
         writes_points = self.source.sheet.writes_points or all(it.name in keys for it in columns)
-        return kind(self.source.name, self.source.settings.input.decimal, writes_points, sample)
+        return kind(self.source.name, self.source.settings.input.decimal, writes_points, samples)
 
     def load(
         self, expressions: Mapping[str, str], fields: Mapping[str, Field], may_be_clean: bool = False
@@ -111,11 +117,11 @@ class Loader:
         """Create the table. A file that looks clean is first tried without columns for unparsed text."""
         self.fields, self.has_leftovers = fields, not may_be_clean
         sheet, expressions = self.source.sheet, {**expressions, **self._marks}
-        scans = [sheet.scan, sheet.scan_irregular]
+        scans = [sheet.scan, sheet.scan_irregular] if self.files == 1 else [sheet.scan]
         with explaining_failures(self.source.name):
             while True:
                 try:
-                    rows = self._fill(scans[0](self.db, self._skip), self._layers(expressions))
+                    self._fill(scans[0](self.db, self._skip), self._layers(expressions))
                     break
                 except duckdb.InvalidInputException as error:
                     if _NOT_CLEAN not in str(error):
@@ -123,10 +129,13 @@ class Loader:
                     if not scans:
                         raise
                     self.has_leftovers = True
-                    self.reading = new_reading(self.source, self.roles)
-        self.columns = set(self._layers(expressions)[-1])
-        leave_out(self.reading, NOTES, sheet.rows_below)
-        self.reading.rows_read = rows + sum(count for count, _ in self.reading.left_out.values())
+                    self.readings = [replace(it, left_out={}, quarantined=[]) for it in self.readings]
+        self.columns = self._layers(expressions)[-1].keys() - {"file"}
+        counts = [rows for (rows,) in self.each("count(*)")]
+        self.first_rows = [0, *accumulate(counts[:-1])]
+        for reading, rows in zip(self.readings, counts, strict=True):
+            leave_out(reading, NOTES, sheet.rows_below)
+            reading.rows_read = rows + sum(count for count, _ in reading.left_out.values())
         self._set_aside_marked()
         if self.has_leftovers and fields:
             self._read_leftovers()
@@ -142,13 +151,11 @@ class Loader:
             )
             rows, cells = zip(*self.db.execute(damaged).fetchall(), strict=True)
             for line, cell in zip(self.source.sheet.locate(rows), cells, strict=True):
-                self._report(
-                    line, "", "", f"has broken JSON in the column {self.source.json_cells[cell].name}"
-                )
+                problem = f"has broken JSON in the column {self.source.json_cells[cell].name}"
+                report_bad_row(self.source, self.reading, line, "", "", problem)
             self.set_aside(UNREADABLE, "damaged_cell IS NOT NULL")
         if "is_filtered" in self._marks:
-            (filtered,) = self.db.execute(f"DELETE FROM {self.table} WHERE is_filtered").fetchall()[0]
-            leave_out(self.reading, FILTERED, filtered)
+            self.set_aside(FILTERED, "is_filtered", counts_revenue=False)
         if self._marks:
             self.drop([*self._marks])
 
@@ -156,17 +163,17 @@ class Loader:
         name = self.fields[amount].column.name
         if plain(name).endswith("transactionrevenue") and self.source.named("fullVisitorId"):
             # Universal Analytics exports millionths, which some queries have already divided.
-            (least,) = self.one(f"min({amount})", f"{amount} > 0")
-            return 1_000_000 if least and least >= 100_000 else 1
+            return 1_000_000 if self.one(f"min({amount}) >= 100000", f"{amount} > 0")[0] else 1
         units = self.source.platform.units if self.source.platform else {}
-        currencies = {it.upper() for column in self.source.fitting("currency") for it in column.sample}
         own = (parts for pattern, parts in units.items() if re.fullmatch(pattern, plain(name)))
         parts = next(own, 0)
-        return 1 if parts == 100 and currencies & _WITHOUT_CENTS else parts or parts_per_unit(name)
+        currencies = self.source.fitting("currency") if parts == 100 else []
+        has_no_cents = any(it.has_any(lambda code: code.upper() in _WITHOUT_CENTS) for it in currencies)
+        return 1 if has_no_cents else parts or parts_per_unit(name)
 
     def _layers(self, expressions: Mapping[str, str]) -> list[Mapping[str, str]]:
         """Selections that each build on the ones before. The last is the table's."""
-        values, finished, stored = {}, {}, dict(expressions)
+        values, finished, stored = {}, {}, {**expressions, "file": "file_cell"}
         for name, field in self.fields.items():
             values[f"{name}_value"], finished[f"{name}_read"] = field.parser.quick(
                 field.column, f"{name}_value"
@@ -179,61 +186,42 @@ class Loader:
                 stored[f"{name}_text"] = f"CASE WHEN {is_unread} THEN {text(field.column, [''])} END"
             else:
                 stored[name] = f"CASE WHEN {is_unread} THEN error('{_NOT_CLEAN}') ELSE {name}_read END"
-        return [self.source.sheet.shared, self._cells, values, finished, stored]
+        file = {"file_cell": "file_index::USMALLINT" if self.files > 1 else "0::UTINYINT"}
+        return [{**self.source.sheet.shared, **file}, self._cells, values, finished, stored]
 
-    def _fill(self, relations: Iterator[str], layers: Sequence[Mapping[str, str]]) -> int:
-        rows = 0
+    def _fill(self, relations: Iterator[str], layers: Sequence[Mapping[str, str]]) -> None:
         for batch, query in enumerate(relations):
             for layer in filter(None, layers):
                 selected = ", ".join(f"{sql} AS {name}" for name, sql in layer.items())
                 query = f"(SELECT {'' if layer is layers[-1] else '*, '}{selected} FROM {query})"
             verb = f"INSERT INTO {self.table}" if batch else self._create
-            rows += self.db.execute(f"{verb} {query}").fetchall()[0][0]
-        return rows
+            self.db.execute(f"{verb} {query}")
 
     def _read_leftovers(self) -> None:
-        counts = self.one(", ".join(f"count({name}_text)" for name in self.fields))
-        unread = [name for name, count in zip(self.fields, counts, strict=True) if count]
+        has_text = self.one(", ".join(f"count({name}_text) > 0" for name in self.fields))
+        unread = [*compress(self.fields, has_text)]
         for parser in dict.fromkeys(self.fields[name].parser for name in unread):
             names = [name for name, field in self.fields.items() if field.parser is parser]
-            texts = [f"SELECT {it}_text AS text FROM {self.table} WHERE {self.is_filled(it)}" for it in names]
-            values = [f"SELECT {it} AS value FROM {self.table}" for it in names]
+            texts = [
+                f"SELECT file, {it}_text AS text FROM {self.table} WHERE {self.is_filled(it)}" for it in names
+            ]
+            values = [f"SELECT file, {it} AS value FROM {self.table}" for it in names]
             try:
-                parser.settle(self.db, f"({' UNION ALL '.join(texts)})", f"({' UNION ALL '.join(values)})")
+                parser.settle(self, f"({' UNION ALL '.join(texts)})", f"({' UNION ALL '.join(values)})")
             except InputError as problem:
                 self.source.problems.append(problem)
             for name in filter(unread.__contains__, names):
                 careful = parser.careful(f"{name}_text")
                 self.rewrite(name, f"CASE WHEN {self.is_filled(name)} THEN {careful} ELSE {name} END")
 
-    def one(self, aggregates: str, where: str = "true") -> tuple[Any, ...]:
-        return self.db.execute(f"SELECT {aggregates} FROM {self.table} WHERE {where}").fetchall()[0]
-
-    def commonest(self, name: str, where: str = "true") -> list[str]:
-        rows = self.db.execute(
-            f"SELECT {name} FROM {self.table} WHERE {name} IS NOT NULL AND {where} "
-            "GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 20"
-        ).fetchall()
-        return [value for (value,) in rows]
-
-    def rewrite(self, name: str, sql: str) -> None:
-        self.db.execute(f"ALTER TABLE {self.table} ALTER {name} SET DATA TYPE USING {sql}")
-
-    def add(self, name: str, sql: str) -> None:
-        """A column with these values, in place of any of that name."""
-        self.db.execute(f"ALTER TABLE {self.table} ADD IF NOT EXISTS {name} BOOLEAN")
-        self.columns.add(name)
-        self.rewrite(name, sql)
-
-    def drop(self, names: Sequence[str]) -> None:
-        self.db.execute("".join(f"ALTER TABLE {self.table} DROP {name};" for name in names))
-        self.columns -= {*names}
-
-    def set_aside(self, reason: str, where: str) -> None:
-        rows, revenue = self.one(f"count(*), {'fsum(revenue)' if 'revenue' in self.columns else 0}", where)
-        if rows:
-            self.db.execute(f"DELETE FROM {self.table} WHERE {where}")
-            leave_out(self.reading, reason, rows, revenue or 0.0)
+    def set_aside(self, reason: str, where: str, counts_revenue: bool = True) -> None:
+        """Remove these rows from the table, and count them in their files' readings."""
+        revenue = "fsum(revenue)" if counts_revenue and "revenue" in self.columns else "0"
+        totals = self.each(f"count(*), {revenue}", where)
+        if any(rows for rows, _ in totals):
+            self.delete(where)
+        for reading, (rows, amount) in zip(self.readings, totals, strict=True):
+            leave_out(reading, reason, rows, amount or 0.0)
 
     def varying(self, names: Iterable[str]) -> list[str]:
         """These columns, except those that the source sets to a constant, which blank rows have too."""
@@ -265,46 +253,23 @@ class Loader:
             for name, test, problem in tests
         )
         where = " OR ".join(f"({test})" for _, test, _ in tests)
-        limit = MAX_QUARANTINED + 1 if self.source.settings.input.on_bad_rows == "quarantine" else 1
-        bad = self.db.execute(
-            f"SELECT rowid, CASE {cases} END FROM {self.table} WHERE {where} ORDER BY rowid LIMIT {limit}"
-        ).fetchall()
-        if not bad:
+        if not any(has_bad_rows := self.files_with(where)):
             return
+        single_out(has_bad_rows)
+        bad = self.db.execute(
+            f"SELECT rowid, CASE {cases} END FROM {self.table} WHERE {where} "
+            f"ORDER BY rowid LIMIT {rows_to_report(self.source)}"
+        ).fetchall()
         for line, (_, cause) in zip(self.source.sheet.locate([row for row, _ in bad]), bad, strict=True):
-            self._report(line, *cause)
+            report_bad_row(self.source, self.reading, line, *cause)
         self.reading.quarantined.sort(key=lambda row: int(row["line"]))
         self.set_aside(UNREADABLE, where)
-        if not self.one("count(*)")[0]:
-            first = self.reading.quarantined[0]
-            value = _shown(str(first["value"]))
-            raise InputError(
-                f"{self.source.name}: no row can be read. In column {first['column']}, {value} "
-                f"{first['problem']}. Check that the [columns] settings name the right columns.",
-                [value],
-            )
+        if not self.has("true"):
+            raise no_readable_row(self.reading)
 
     def is_filled(self, name: str) -> str:
         return f"NOT {one_of(f'{name}_text', self.fields[name].blanks)}"
 
     def _skip(self, line: int, row: str, problem: str) -> None:
-        self._report(line, "", row, problem)
+        report_bad_row(self.source, self.reading, line, "", row, problem)
         leave_out(self.reading, UNREADABLE, 1)
-
-    def _report(self, line: int, column: str, value: str, problem: str) -> None:
-        place = f"{self.source.name}, {self.source.sheet.unit} {line}" + (column and f", column {column}")
-        # A whole row holds its ids, so only a cell is quoted.
-        shown = _shown(value) if column else "the row"
-        cause, quoted = f"{place}: {shown} {problem}.", [shown] * bool(column and value)
-        if self.source.settings.input.on_bad_rows == "fail":
-            raise InputError(
-                f'{cause} Correct it, or set input.on_bad_rows = "quarantine" to go on without such rows.',
-                quoted,
-            )
-        if len(self.reading.quarantined) >= MAX_QUARANTINED:
-            raise InputError(
-                f"{cause} That passes the limit of {MAX_QUARANTINED:,} unreadable rows. Correct the file.",
-                quoted,
-            )
-        value = WITHHELD if self.source.settings.forgotten else value[:1000]
-        self.reading.quarantined.append({"line": line, "column": column, "value": value, "problem": problem})

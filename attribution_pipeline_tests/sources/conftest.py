@@ -63,8 +63,8 @@ def read(db, tmp_path):
             table, reading = sources.read_table(db, source)
             rows = _filled(table.drop_columns(["names", "campaign_id"]))
         else:
-            reading = sources.read_events(db, source, "events")
-            table = db.sql("FROM events").to_arrow_table()
+            (reading,) = sources.read_events(db, source, "events")
+            table = db.sql("SELECT * EXCLUDE file FROM events").to_arrow_table()
             assert set(table.column_names) == set(reading.columns)
             rows = _filled(table)
         result = Read(rows, reading)

@@ -88,3 +88,7 @@ def test_the_nested_export(read, tmp_path, save, is_new):
 def test_a_field_of_the_export_can_be_the_level(read, tmp_path):
     events = [event("page_view", 0, {"device": {"category": "mobile"}}, ga_session_id=7)]
     assert read(as_json(events, tmp_path), channels={"by": "device.category"})["detail"] == ["mobile"]
+
+
+def test_an_export_whose_events_have_no_parameters(read, tmp_path):
+    assert read(as_json([event("os_update", 0, {})], tmp_path)).reading.platform == "ga4"

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import islice, zip_longest
 
 import pyarrow as pa
@@ -19,7 +19,7 @@ from attribution_pipeline.sources.formats.header import (
     titles_of,
 )
 from attribution_pipeline.sources.formats.lines import BATCH_ROWS, MAX_LINE, TextFile
-from attribution_pipeline.sources.formats.quotes import merges_rows, needs_care
+from attribution_pipeline.sources.formats.quotes import may_end_inside_quotes, merges_rows, needs_care
 from attribution_pipeline.sources.formats.sheet import SAMPLE_ROWS, Column, Sheet, Skip, registered, sample_of
 from attribution_pipeline.sources.parsers.cells import TOTALS
 
@@ -31,16 +31,15 @@ class Delimited(Sheet):
     unit = "line"
 
     def __init__(self, file: TextFile, score: HeaderScore) -> None:
-        self.file = file
-        lines = list(islice(file.lines(errors="replace"), MAX_PREAMBLE + SAMPLE_ROWS))
+        self.file, self.paths = file, [file.path]
+        lines = file.first_lines(MAX_PREAMBLE + SAMPLE_ROWS)
         self.header_line, self.separator = _find_layout(lines[:MAX_PREAMBLE], score)
-        records = _records(lines[self.header_line :], self.separator, 1, _ignore)
-        names, *rows = [cells for _, cells in records] or [[]]
-        if not names or is_data(names, rows, score):
+        names, *rows = _first_records(lines[self.header_line :], self.separator) or [[]]
+        if not "".join(names).strip() or is_data(names, rows, score):
             raise no_header(file.path.name)
-        values = zip_longest(names, *(row[: len(names)] for row in rows), fillvalue="")
+        values = islice(zip_longest(names, *rows, fillvalue=""), len(names))
         self.columns = [
-            Column(name.strip(), f"c{place}", "text", sample_of(sample))
+            Column(name.strip(), f"c{place}", "text", [sample_of(sample)])
             for place, (name, *sample) in enumerate(values)
         ]
         self.has_preamble = self.header_line > 0
@@ -52,16 +51,25 @@ class Delimited(Sheet):
     def format(self) -> str:  # type: ignore[override]
         return self.file.describe(f"{SEPARATORS[self.separator]}-separated")
 
+    @property
+    def layout(self) -> Hashable | None:
+        if not self._is_regular or may_end_inside_quotes(self.file.blocks(), self.separator):
+            return None
+        return self.separator, self.header_line, self._endings, self.file.codec
+
+    @property
+    def _endings(self) -> frozenset[str]:
+        return frozenset(line[len(line.rstrip("\r\n")) :] for line in self._preamble)
+
     @cached_property
     def _is_regular(self) -> bool:
         # DuckDB miscounts the lines to skip if they hold open quotes or end in different ways.
         *titles, header = self._preamble
-        endings = {line[len(line.rstrip("\r\n")) :] for line in self._preamble}
         return not (
             self.file.encoding != "utf_8"
             or '"' in "".join(titles)
             or header.count('"') % 2
-            or endings not in ({"\n"}, {"\r\n"})
+            or self._endings not in ({"\n"}, {"\r\n"})
             or needs_care(self.file.blocks(), self.separator, len(self.columns))
         )
 
@@ -71,8 +79,8 @@ class Delimited(Sheet):
         columns = ", ".join(f"{column.sql}: 'VARCHAR'" for column in self.columns)
         return iter(
             [
-                f"read_csv({self.file.sql}, auto_detect = false, header = false, "
-                f"skip = {self.header_line + 1}, "
+                f"read_csv({self._listed_paths()}, {self.file.compression}, auto_detect = false, "
+                f"header = false, skip = {self.header_line + 1}, "
                 f"""delim = {literal(self.separator)}, quote = '"', escape = '"', strict_mode = true, """
                 f"max_line_size = {MAX_LINE}, columns = {{{columns}}})"
             ]
@@ -130,13 +138,19 @@ def _split(line: str, separator: str) -> list[str]:
 
 def _find_layout(lines: list[str], score: HeaderScore) -> tuple[int, str]:
     """The header's place, and the separator that cuts it into the most known names."""
-    cuts = [
-        (place, mark)
-        for place, line in enumerate(lines)
-        for mark in SEPARATORS
-        if mark in line or mark == ","
-    ]
-    return cuts[find_header((_split(lines[place], mark) for place, mark in cuts), score)]
+
+    def cuts() -> Iterator[tuple[int, str]]:
+        for place, line in enumerate(lines):
+            yield from ((place, mark) for mark in SEPARATORS if mark in line or mark == ",")
+
+    best = find_header((_split(lines[place], mark) for place, mark in cuts()), score)
+    return next(islice(cuts(), best, None))
+
+
+def _first_records(lines: list[str], separator: str) -> list[list[str]]:
+    if '"' in "".join(lines):
+        return [cells for _, cells in _records(lines, separator, 1, _ignore)]
+    return [line.split(separator) for line in lines]  # Much faster, and the cells are trimmed later.
 
 
 def _records(lines: Iterable[str], separator: str, first: int, skip: Skip) -> Iterator[tuple[int, list[str]]]:

@@ -1,5 +1,6 @@
 """GA4's BigQuery export, flattened to the columns of a page-view log."""
 
+import re
 from typing import Any
 
 from attribution_pipeline.core.sql import literal
@@ -37,7 +38,10 @@ JSON_STRUCTURE = _texts("event_timestamp", "event_name", "user_id", "user_pseudo
 
 def looks_like_export(json_text: str) -> bool:
     """Id columns are not required, since events without consent have none."""
-    return all(f'"{key}"' in json_text for key in ("event_params", "event_timestamp", "event_name", "key"))
+    has_pairs = '"key"' in json_text or bool(re.search(r'"event_params": ?\[\]', json_text))
+    return has_pairs and all(
+        f'"{key}"' in json_text for key in ("event_params", "event_timestamp", "event_name")
+    )
 
 
 def flatten(sheet: Sheet) -> dict[str, Column]:

@@ -31,11 +31,10 @@ def titles_of(rows: Iterable[Sequence[str]]) -> list[str]:
 def is_data(names: Sequence[str], rows: Sequence[Sequence[str]], score: HeaderScore) -> bool:
     """Whether the best row for a header holds values. Some, such as `email` and `click`, are also names."""
     roles = score(names)
+    kinds = [kind for kind, most_roles in ((TIME, _CERTAIN - 1), (NUMBER, 1)) if roles <= most_roles]
     for place, name in enumerate(map(str.strip, names)):
-        below = [cell for row in rows if place < len(row) and (cell := row[place].strip())]
-        for kind, most_roles in ((TIME, _CERTAIN - 1), (NUMBER, 1)):
-            is_like_below = not rows or any(map(kind.fullmatch, below))
-            if roles <= most_roles and kind.fullmatch(name) and is_like_below:
+        for kind in (it for it in kinds if it.fullmatch(name)):
+            if not rows or any(kind.fullmatch(row[place].strip()) for row in rows if place < len(row)):
                 return True
     return False
 

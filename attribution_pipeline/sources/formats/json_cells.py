@@ -21,10 +21,6 @@ class JsonCells(NamedTuple):
     """SQL for whether a row's cell is no whole object, if any is."""
 
 
-def may_hold_objects(column: Column) -> bool:
-    return column.kind == "text" and (not column.sample or any(it[0] == "{" for it in column.sample))
-
-
 def open_json_cells(name: str, sheet: Sheet, column: Column) -> JsonCells:
     """Goes through every row, since a key may first appear on the last one."""
     cell = text(column, (*NO_VALUE, "[]"))

@@ -1,7 +1,7 @@
 """JSON Lines, and JSON files that hold one array of objects."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -22,7 +22,7 @@ MAX_DEPTH = 50
 
 class JsonLines(Sheet):
     def __init__(self, file: TextFile) -> None:
-        self.file = file
+        self.file, self.paths = file, [file.path]
         self.is_array = file.head.lstrip().startswith("[")
         self.unit = "object" if self.is_array else "line"
         self.format = file.describe("JSON" if self.is_array else "JSON Lines")
@@ -36,6 +36,10 @@ class JsonLines(Sheet):
                 f"{file.path.name} is nested deeper than the limit of {MAX_DEPTH} levels. "
                 "Export it without the nested values."
             ) from None
+
+    @property
+    def layout(self) -> Hashable | None:
+        return (self.format, json.dumps(self.structure), self._json()) if self._is_regular else None
 
     def _head(self) -> pa.ChunkedArray:
         with scratch_database() as db:
@@ -53,8 +57,8 @@ class JsonLines(Sheet):
         else:
             self.structure, keys, clashes = {}, 0, set[str]()
             for objects in self._objects(db, lambda *_: None):
-                query = f"SELECT DISTINCT json_structure({self._json()}) FROM {objects}"
-                for (found,) in db.execute(query).fetchall():
+                shapes = f"SELECT json_structure({self._json()}) FROM {objects} GROUP BY 1"
+                for (found,) in db.execute(f"{shapes} ORDER BY count(*) DESC, 1").fetchall():
                     keys += merge_keys(self.structure, json.loads(found), clashes)
                     if keys > MAX_KEYS:
                         raise InputError(
@@ -76,7 +80,7 @@ class JsonLines(Sheet):
     def scan(self, db: Database, skip: Skip) -> Iterator[str]:
         record = f"from_json({self._json()}, {literal(json.dumps(self.structure))})"
         for objects in self._objects(db, skip):
-            yield f"(SELECT {record} AS record FROM {objects})"
+            yield f"(SELECT {record} AS record{', file_index' * (len(self.paths) > 1)} FROM {objects})"
 
     def scan_irregular(self, db: Database, skip: Skip) -> Iterator[str]:
         self._is_regular = False
@@ -99,7 +103,7 @@ class JsonLines(Sheet):
     def _objects(self, db: Database, skip: Skip) -> Iterator[str]:
         if self._is_regular:
             layout = "array" if self.is_array else "newline_delimited"
-            yield f"read_json_objects({self.file.sql}, format = '{layout}')"
+            yield f"read_json_objects({self._listed_paths()}, {self.file.compression}, format = '{layout}')"
             return
         texts = (text for _, text in self._lines(skip))
         while True:

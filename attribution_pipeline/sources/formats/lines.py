@@ -10,21 +10,20 @@ from typing import IO
 
 from attribution_pipeline.core.encodings import encoding_of
 from attribution_pipeline.core.errors import InputError
-from attribution_pipeline.core.sql import exact_path, literal
 from attribution_pipeline.sources.formats.packing import open_bytes
 
 MAX_LINE = 2_000_000
 BATCH_ROWS = 100_000
-_HEAD_BYTES = 1 << 16
+HEAD_BYTES = 1 << 16
 _BLOCK_BYTES = 1 << 18
 
 
 class TextFile:
-    def __init__(self, path: Path, encoding: str | None, codec: str | None) -> None:
+    def __init__(self, path: Path, encoding: str | None, codec: str | None, head: bytes) -> None:
+        """`head` is the first `HEAD_BYTES` of the unpacked text."""
         self.path, self.codec = path, codec
-        with self._open() as file:
-            head = file.read(_HEAD_BYTES)
-        if len(head) == _HEAD_BYTES and b"\0" not in head:
+        self._whole = head if len(head) < HEAD_BYTES else None
+        if self._whole is None and b"\0" not in head:
             head = head[: head.rfind(b"\n") + 1] or head
         self._is_settled = bool(encoding) or not head.isascii() or b"\0" in head
         self.encoding = encoding or (encoding_of(head) if self._is_settled else "utf_8")
@@ -32,10 +31,9 @@ class TextFile:
         self.head = head.decode(self.encoding, "ignore").removeprefix("\ufeff")
 
     @property
-    def sql(self) -> str:
-        """The file as arguments of a DuckDB reader."""
-        compression = self.codec or "uncompressed"
-        return f"{literal(exact_path(self.path))}, compression = '{compression}', hive_partitioning = false"
+    def compression(self) -> str:
+        """The codec as an argument of a DuckDB reader."""
+        return f"compression = '{self.codec or 'uncompressed'}'"
 
     def describe(self, format_: str) -> str:
         notes = [self.encoding.replace("_", "-")] * (self.encoding != "utf_8")
@@ -48,9 +46,13 @@ class TextFile:
                 lines = filterfalse(bytes.isascii, iter(partial(file.readline, MAX_LINE), b""))
                 self.encoding, self._is_settled = encoding_of(b"".join(islice(lines, 200))), True
 
+    def first_lines(self, count: int) -> list[str]:
+        if self._whole is None:
+            return [*islice(self.lines("replace"), count)]
+        return [*islice(self._open_text("replace"), count)]  # No line of a small file can be too long.
+
     def lines(self, errors: str = "strict") -> Iterator[str]:
-        encoding = "utf_8_sig" if self.encoding == "utf_8" else self.encoding
-        with io.TextIOWrapper(self._open(), encoding, errors, newline="") as file:
+        with self._open_text(errors) as file:
             for number, line in enumerate(iter(partial(file.readline, MAX_LINE + 1), ""), 1):
                 if len(line) > MAX_LINE:
                     raise InputError(
@@ -65,5 +67,9 @@ class TextFile:
             while block := file.read(_BLOCK_BYTES):
                 yield block + file.readline(MAX_LINE)
 
+    def _open_text(self, errors: str) -> IO[str]:
+        encoding = "utf_8_sig" if self.encoding == "utf_8" else self.encoding
+        return io.TextIOWrapper(self._open(), encoding, errors, newline="")
+
     def _open(self) -> IO[bytes]:
-        return open_bytes(self.path, self.codec)
+        return open_bytes(self.path, self.codec) if self._whole is None else io.BytesIO(self._whole)

@@ -14,7 +14,10 @@ import pyarrow as pa
 
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.settings.inputs import Input
+from attribution_pipeline.sources.formats.delimited import Delimited
 from attribution_pipeline.sources.formats.header import HeaderScore
+from attribution_pipeline.sources.formats.json_lines import JsonLines
+from attribution_pipeline.sources.formats.lines import HEAD_BYTES, TextFile
 from attribution_pipeline.sources.formats.packing import STREAMED, Unpacked, open_bytes, packing_of
 from attribution_pipeline.sources.formats.sheet import Sheet
 from attribution_pipeline.sources.formats.typed import Parquet, open_database
@@ -37,11 +40,11 @@ def open_file(path: Path, settings: Input, score: HeaderScore, may_unpack: bool 
     """The file's tables: one, or any number in a workbook or database."""
     packing = packing_of(path)
     with open_bytes(path, packing) as file:
-        start = file.read(263)
+        start = file.read(HEAD_BYTES)
     is_parquet, is_database = start.startswith(b"PAR1"), start[8:12] == b"DUCK"
     is_workbook = start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
     needs_copy = packing not in STREAMED or is_parquet or is_database or is_workbook
-    if start[257:] in (b"ustar\0", b"ustar ") or (packing and needs_copy and not may_unpack):
+    if start[257:263] in (b"ustar\0", b"ustar ") or (packing and needs_copy and not may_unpack):
         raise InputError(f"{path.name} is a tar archive, or one archive inside another. Unpack it first.")
     if packing and needs_copy:
         copy = Unpacked(path, packing)
@@ -57,18 +60,13 @@ def open_file(path: Path, settings: Input, score: HeaderScore, may_unpack: bool 
         from attribution_pipeline.sources.formats.spreadsheets import open_workbook
 
         return open_workbook(path, score)
-    return _open_text(path, packing, settings, score)
+    return _open_text(TextFile(path, settings.encoding, packing, start), score)
 
 
-def _open_text(path: Path, codec: str | None, settings: Input, score: HeaderScore) -> list[Sheet]:
-    from attribution_pipeline.sources.formats.delimited import Delimited
-    from attribution_pipeline.sources.formats.json_lines import JsonLines
-    from attribution_pipeline.sources.formats.lines import TextFile
-
-    file = TextFile(path, settings.encoding, codec)
+def _open_text(file: TextFile, score: HeaderScore) -> list[Sheet]:
     if not file.head.strip():
         return []
-    return [JsonLines(file) if _JSON.search(file.head) else Delimited(file, score)]
+    return [JsonLines(file) if "{" in file.head and _JSON.search(file.head) else Delimited(file, score)]
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Telling a cell of several lines from rows that two stray quotes have merged."""
+"""Finding stray quotes, which merge rows or hide them."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -45,3 +45,16 @@ def needs_care(blocks: Iterable[bytes], separator: str, width: int) -> bool:
             if separators[starts_open].max() >= width - 1:
                 return True
     return False
+
+
+def may_end_inside_quotes(blocks: Iterable[bytes], separator: str) -> bool:
+    """Whether the last quote that is not doubled is at the start of a cell, and so may open it.
+
+    When DuckDB scans several files, it can drop the rest of such a file without an error.
+    """
+    is_opening = False
+    for block in (it for it in blocks if b'"' in it):
+        before, quote, _ = block.replace(b'""', b"").rpartition(b'"')
+        if quote:
+            is_opening = before.rstrip(b" ")[-1:] in (b"", b"\n", b"\r", separator.encode())
+    return is_opening

@@ -1,15 +1,19 @@
 """What every format is opened as: named columns, and a way to scan their rows."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from types import MappingProxyType
-from typing import Literal
+from typing import Literal, Self, TypeVar
 
 import pyarrow as pa
 
-from attribution_pipeline.core.sql import Database, identifier
+from attribution_pipeline.core.sql import Database, exact_path, identifier, literal
+from attribution_pipeline.sources.lockstep import agreed
 
+T = TypeVar("T")
 SAMPLE_ROWS = 100
 _FIGURE = re.compile(r"(?i)\W*([a-z]{3} )?\d[\d\W]*( [a-z]{3})?|\W+|n/?a|nan|null|true|false|yes|no")
 Kind = Literal["text", "integer", "float", "boolean", "date", "local time", "instant", "list"]
@@ -23,20 +27,41 @@ class Column:
     name: str
     sql: str
     kind: Kind = "text"
-    sample: Sequence[str] = field(default=(), compare=False)
-    """Some of the first values, as trimmed text."""
+    samples: Sequence[Sequence[str]] = field(default=((),), compare=False)
+    """Some of the first values in each file of the group, as trimmed text. A lone sample is every file's."""
 
-    @property
-    def holds_figures(self) -> bool:
-        """Whether it has amounts, counts or flags, as far as the first values show."""
-        return self.kind in ("integer", "float", "boolean") or all(map(_FIGURE.fullmatch, self.sample))
+    def sample(self, file: int = 0) -> Sequence[str]:
+        return self.samples[file % len(self.samples)]
+
+    def judge(self, question: Callable[[Sequence[str]], T]) -> T:
+        """The answer to a question about the first values. The files must agree on it."""
+        return agreed(map(question, self.samples))
+
+    def has_values(self) -> bool:
+        return self.judge(bool)
+
+    def has_any(self, test: Callable[[str], object]) -> bool:
+        """Whether one of the first values passes the test."""
+        return self.judge(lambda sample: any(map(test, sample)))
+
+    def has_only(self, test: Callable[[str], object]) -> bool:
+        """Whether there are first values, and all of them pass the test."""
+        return self.judge(lambda sample: bool(sample) and all(map(test, sample)))
+
+    def holds_figures(self, file: int | None = None) -> bool:
+        """Whether the first values are amounts, counts or flags, in one file or in all of them."""
+        samples = self.samples if file is None else [self.sample(file)]
+        is_numeric = self.kind in ("integer", "float", "boolean")
+        return is_numeric or agreed(all(map(_FIGURE.fullmatch, sample)) for sample in samples)
 
 
 class Sheet:
-    """A table in a file or in memory."""
+    """A table in a file or in memory, or the tables of a group of files."""
 
     format: str
     columns: list[Column]
+    paths: Sequence[Path] = ()
+    """The files that DuckDB scans. With several, the scan has a column `file_index`."""
     title: str = ""
     """Its name in a workbook or database."""
     unit = "row"
@@ -52,6 +77,25 @@ class Sheet:
     """Holds on to the temporary copy that a file in an archive is read from."""
     rows_below = 0
     """The rows of comments, marginal totals and further tables that the last scan passed over."""
+
+    @property
+    def layout(self) -> Hashable | None:
+        """Sheets with equal columns and an equal layout can be scanned together. None if this one cannot."""
+        return None
+
+    def joined(self, others: Sequence[Self]) -> Self:
+        """This sheet and others of its layout, as one."""
+        group, sheets = copy(self), [self, *others]
+        group.paths = [path for sheet in sheets for path in sheet.paths]
+        group.columns = [
+            replace(column, samples=[sheet.columns[place].sample() for sheet in sheets])
+            for place, column in enumerate(self.columns)
+        ]
+        return group
+
+    def _listed_paths(self) -> str:
+        """The files as arguments of a DuckDB reader. A folder such as `day=1` must not become a column."""
+        return f"{literal([*map(exact_path, self.paths)])}, hive_partitioning = false"
 
     def scan(self, db: Database, skip: Skip) -> Iterator[str]:
         """SQL relations that hold the rows in order. Each is valid until the next is asked for."""
@@ -74,8 +118,8 @@ def registered(db: Database, data: pa.Table) -> Iterator[str]:
         db.unregister("sheet_rows")
 
 
-def sample_of(values: Sequence[object]) -> list[str]:
-    return [text for value in values if value is not None and (text := str(value).strip())]
+def sample_of(cells: Iterable[str]) -> list[str]:
+    return [*filter(None, map(str.strip, cells))]
 
 
 def columns_of(name: str, sql: str, values: pa.Array | pa.ChunkedArray) -> list[Column]:
@@ -90,8 +134,8 @@ def columns_of(name: str, sql: str, values: pa.Array | pa.ChunkedArray) -> list[
         ]
     kind = _kind(values.type)
     size = {"text": SAMPLE_ROWS, "integer": 8, "local time": 1}.get(kind, 0)
-    sample = sample_of(values.slice(0, size).to_pylist()) if size else ()
-    return [Column(name.strip(), f"{sql}::VARCHAR" if kind == "text" else sql, kind, sample)]
+    sample = sample_of(str(it) for it in values.slice(0, size).to_pylist() if it is not None) if size else ()
+    return [Column(name.strip(), f"{sql}::VARCHAR" if kind == "text" else sql, kind, [sample])]
 
 
 def _kind(type_: pa.DataType) -> Kind:

@@ -1,6 +1,6 @@
 """Formats whose columns have types: frames, Parquet files and DuckDB tables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from attribution_pipeline.core.errors import InputError
-from attribution_pipeline.core.sql import Database, connect, exact_path, identifier, literal
+from attribution_pipeline.core.sql import Database, connect, identifier, literal
 from attribution_pipeline.sources.formats.sheet import (
     SAMPLE_ROWS,
     Column,
@@ -82,14 +82,20 @@ class Parquet(Sheet):
     def __init__(self, path: Path) -> None:
         from pyarrow.parquet import ParquetFile
 
-        self.path = path
+        self.paths = [path]
         with ParquetFile(path, pre_buffer=False, buffer_size=1 << 16) as file:
             head = next(file.iter_batches(SAMPLE_ROWS, use_threads=False), file.schema_arrow.empty_table())
             self.format = (file.schema_arrow.metadata or {}).get(ORIGIN, b"Parquet").decode()
-        self.columns = _columns(head)
+        self.columns, self._schema = _columns(head), head.schema.remove_metadata()
+
+    @property
+    def layout(self) -> Hashable | None:
+        # A column of this name would hide the one in which DuckDB numbers the files.
+        is_hidden = "file_index" in map(str.lower, self._schema.names)
+        return None if is_hidden else (self.format, self._schema.serialize().to_pybytes())
 
     def scan(self, db: Database, skip: Skip) -> Iterator[str]:
-        yield f"read_parquet({literal(exact_path(self.path))}, hive_partitioning = false)"
+        yield f"read_parquet({self._listed_paths()})"
 
 
 class DatabaseTable(Sheet):

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
-from attribution_pipeline.core.sql import Database, literal
+from attribution_pipeline.core.sql import literal
 from attribution_pipeline.sources.formats.sheet import Column
+from attribution_pipeline.sources.working_table import WorkingTable
 
 DATABASE_NULLS = ("", "NULL", "\\N")
 NULLS = (*DATABASE_NULLS, "null", "None", "NA", "N/A", "NaN", "nan", "<NA>", "undefined")
@@ -17,6 +18,8 @@ TOTALS = (
     r"|合計|合计|总计|итого)\s*(:.*)?$"
 )
 PADDING = " \t\r\n\u00a0\u2009\u202f\u3000\u200b\ufeff"
+ROUNDED_ID = re.compile(r"\d[.,]\d{1,5}E\+\d\d")
+"""What a spreadsheet makes of a long number."""
 _PADDING = literal(PADDING)
 _USUAL_VALUES = 12
 _A_TIME = r".*20\d\d.*|1\d{9,}(\.\d+)?|\d\d?[./]\d\d?[./]\d\d( .*)?|4\d{4}(\.\d+)?"
@@ -40,8 +43,8 @@ class Parser(Protocol):
         The first expression is computed once and named `value`; the second checks and finishes it.
         """
 
-    def settle(self, db: Database, leftovers: str, read: str) -> None:
-        """Learn the file's conventions from two relations: each `text` not read, and each `value` read."""
+    def settle(self, table: WorkingTable, leftovers: str, read: str) -> None:
+        """Learn each file's conventions from two relations: each `text` not read, and each `value` read."""
 
     def careful(self, text: str) -> str:
         """Reads any spelling that those conventions allow."""
@@ -65,7 +68,7 @@ def text(column: Column, nulls: Sequence[str] = DATABASE_NULLS) -> str:
     trimmed = f"trim({cell}, {_PADDING})"
     # Trimming every cell would take longer than reading the file.
     is_bare = f"{cell} BETWEEN '!' AND '~' AND ascii(({cell})[-1]) BETWEEN 33 AND 126"
-    usual = sorted({it for it in column.sample if it.isascii() and it.isprintable()} - {*nulls})
+    usual = sorted({it for it in column.sample() if it.isascii() and it.isprintable()} - {*nulls})
     is_usual = among(cell, usual) if 0 < len(usual) <= _USUAL_VALUES else "false"
     return (
         f"CASE WHEN {is_usual} THEN {cell} "
@@ -121,7 +124,7 @@ class Flags:
             return f"CASE {column.sql}::DOUBLE WHEN 0 THEN false WHEN 1 THEN true END", value
         return f"try_cast({column.sql}::VARCHAR AS BOOLEAN)", value
 
-    def settle(self, db: Database, leftovers: str, read: str) -> None:
+    def settle(self, table: WorkingTable, leftovers: str, read: str) -> None:
         pass
 
     def careful(self, text: str) -> str:

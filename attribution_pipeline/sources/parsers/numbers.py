@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterable
 
 from attribution_pipeline.core.errors import InputError
-from attribution_pipeline.core.sql import Database, literal
+from attribution_pipeline.core.sql import literal
 from attribution_pipeline.sources.formats.sheet import Column
+from attribution_pipeline.sources.lockstep import agreed
 from attribution_pipeline.sources.parsers.cells import Flags
+from attribution_pipeline.sources.working_table import WorkingTable
 
 MAX_AMOUNT = 1e15
 CURRENCY = r"[A-Z]{0,3}\$|[€£¥￥₹₩₽₺₪฿₫₱]|[A-Z]{3}|zł|Kč|kr\.?|Rs\.?|Rp|Ft|円|元"
@@ -25,14 +27,21 @@ def _pattern(mark: str) -> str:
     return rf"{sign}[-+−]?{sign}{digits}{sign}|{sign}(\({sign}{digits}{sign}\)|{digits}-)"
 
 
+def _currencies_in(amounts: Iterable[str]) -> list[str]:
+    return sorted({CODES.get(sign, sign) for text in amounts for sign in re.findall(CURRENCY, text)})
+
+
 class Numbers:
     """All the numbers of one file, which share a decimal mark."""
 
     expected = "a number"
 
-    def __init__(self, name: str, mark: str | None, writes_points: bool, sample: Iterable[str]) -> None:
+    def __init__(
+        self, name: str, mark: str | None, writes_points: bool, samples: Iterable[Iterable[str]]
+    ) -> None:
         self.name, self.mark, self.writes_points = name, mark, writes_points
-        self.point_example = next(filter(_SURE_POINT.fullmatch, sample), None)
+        self._points = [next(filter(_SURE_POINT.fullmatch, sample), None) for sample in samples]
+        """For each file, one of its first amounts whose point can only be a decimal one."""
         self.currencies: set[str] = set()
 
     @property
@@ -45,32 +54,40 @@ class Numbers:
             return f"{column.sql}::DOUBLE", f"CASE WHEN {fits} THEN {value} END"
         if self.mark == ",":
             fits += f" AND NOT contains({column.sql}, '.')"
-        elif not self.mark and not self.point_example:
+        elif not self.mark and not all(self._points):
             fits += f" AND rtrim({column.sql}) NOT LIKE '%.___'"
         return f"try_cast({column.sql}::VARCHAR AS DOUBLE)", f"CASE WHEN {fits} THEN {value} END"
 
-    def settle(self, db: Database, leftovers: str, read: str) -> None:
-        shapes = db.execute(
-            f"SELECT min(text) FROM (SELECT DISTINCT text FROM {leftovers}) "
-            "GROUP BY regexp_replace(text, '\\d', '9', 'g'), regexp_matches(text, '^\\D*0') "
-            "ORDER BY count(*) DESC, 1 LIMIT 1000"
-        ).fetchall()
-        with_point, with_comma = (
-            {it for (it,) in shapes if re.fullmatch(_pattern(mark), it)} for mark in ".,"
+    def settle(self, table: WorkingTable, leftovers: str, read: str) -> None:
+        shapes = table.by_file(
+            f"SELECT file, min(text) FROM (SELECT DISTINCT file, text FROM {leftovers}) "
+            "GROUP BY file, regexp_replace(text, '\\d', '9', 'g'), regexp_matches(text, '^\\D*0') "
+            "QUALIFY row_number() OVER (PARTITION BY file ORDER BY count(*) DESC, min(text)) <= 1000"
         )
-        signs = {sign for text in with_point | with_comma for sign in re.findall(CURRENCY, text)}
-        self.currencies |= {CODES.get(sign, sign) for sign in signs}
+        with_point, with_comma = (
+            [{it for (it,) in rows if pattern.fullmatch(it)} for rows in shapes]
+            for pattern in (re.compile(_pattern(mark)) for mark in ".,")
+        )
+        self.currencies.update(agreed(map(_currencies_in, map(set.union, with_point, with_comma))))
         if self.mark is None:
-            fractions = db.execute(f"SELECT min(value)::VARCHAR FROM {read} WHERE value % 1 <> 0").fetchall()
-            point = self.point_example or fractions[0][0] or min(with_point - with_comma, default=None)
-            self.mark = self._infer_mark(point, min(with_comma - with_point, default=None), with_point)
+            fractions = table.by_file(
+                f"SELECT file, min(value)::VARCHAR FROM {read} WHERE value % 1 <> 0 GROUP BY file"
+            )
+            points = [
+                point or (rows[0][0] if rows else None)
+                for point, rows in zip(self._points, fractions, strict=True)
+            ]
+            self.mark = agreed(map(self._infer_mark, points, with_point, with_comma))
 
-    def _infer_mark(self, point: str | None, comma: str | None, others: Iterable[str]) -> str:
+    def _infer_mark(self, point: str | None, with_point: set[str], with_comma: set[str]) -> str:
+        """`point` is an amount that was read with a decimal point. The sets have those that fit each mark."""
+        point = point or min(with_point - with_comma, default=None)
+        comma = min(with_comma - with_point, default=None)
         if point and comma:
             raise self._unsettled(f"{point!r} and {comma!r} have different decimal marks")
         if point or comma:
             return "." if point else ","
-        for text in sorted(filter(_EITHER_WAY.search, others)):
+        for text in sorted(filter(_EITHER_WAY.search, with_point)):
             if not self._implies_point(text):
                 raise self._unsettled(f"the mark in {text!r} could be for decimals or for thousands")
         return "."

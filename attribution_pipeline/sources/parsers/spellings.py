@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from zoneinfo import available_timezones
 
 from attribution_pipeline.sources.parsers.zones import OFFSETS, OWN_OFFSET
@@ -23,6 +23,8 @@ _CLOCK = re.compile(
     r"|(?P<zone>[A-Za-z][\w/]*))?"
 )
 _COMPACT = re.compile(r"(?:19|20)\d{6}(?P<clock>[T _]?\d{6}|\d{4})?(?P<zone>Z)?")
+_WORDLESS = re.compile(r"[-+/:.,\d T]+Z?")
+_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 
 
 @dataclass(frozen=True, order=True)
@@ -52,6 +54,14 @@ class Spelling:
 
 
 def spelling_of(text: str) -> Spelling | None:
+    # Without words, only the first two digits matter, so a file's times nearly all share one answer.
+    if _WORDLESS.fullmatch(text):
+        text = text[:2] + text[2:].encode().translate(_ZEROS).decode()
+    return _spelling_of(text)
+
+
+@lru_cache(maxsize=1024)
+def _spelling_of(text: str) -> Spelling | None:
     if len(text) > 80 or re.search(r"[%{}]", text):
         return None
     if compact := _COMPACT.fullmatch(text):

@@ -2,18 +2,20 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import groupby
+from itertools import count, groupby
 
 from attribution_pipeline.core.errors import InputError
-from attribution_pipeline.core.sql import Database, literal
+from attribution_pipeline.core.sql import literal
 from attribution_pipeline.sources.formats.sheet import Column
+from attribution_pipeline.sources.lockstep import agreed
 from attribution_pipeline.sources.parsers import zones
 from attribution_pipeline.sources.parsers.spellings import Spelling, spelling_of
+from attribution_pipeline.sources.working_table import WorkingTable
 
 _NUMBER = re.compile(r"\d{1,19}([.,]\d+(e0)?)?")
 _FIRST_EPOCH, _LAST_EPOCH = 3e8, 4.1e9
 _FIRST_SERIAL, _LAST_SERIAL, _SERIAL_1970 = 30_000, 73_000, 25_569
-_MAX_SPELLINGS = 40
+_MAX_SPELLINGS, _MAX_EXAMPLES = 40, 20_000
 
 
 class Times:
@@ -26,8 +28,8 @@ class Times:
         self.spellings: list[Spelling] = []
         self.unit: str | None = None
         """What plain numbers count."""
-        self._learn(column.sample[:: len(column.sample) // 8 + 1])
-        year = re.search(r"20\d\d", "".join(column.sample[:1]))
+        self._learn(sample[:: len(sample) // 8 + 1] for sample in column.samples)
+        year = re.search(r"20\d\d", "".join(column.sample()[:1]))
         self.year = int(year[0]) if year else None
 
     @property
@@ -46,7 +48,7 @@ class Times:
             return clock_time, self._placed(value, zone)
         if self.unit == "epoch" or column.kind in ("integer", "float"):
             # A double holds fractions of seconds, but not all the digits of nanoseconds.
-            is_whole = column.kind == "integer" or any(len(it) == 19 and it.isdigit() for it in column.sample)
+            is_whole = column.kind == "integer" or column.has_any(lambda it: len(it) == 19 and it.isdigit())
             return f"try_cast({cell} AS {'BIGINT' if is_whole else 'DOUBLE'})", _from_epoch(value)
         return "NULL::TIMESTAMPTZ", value
 
@@ -73,54 +75,55 @@ class Times:
         tests += [f"regexp_full_match({text}, '\\d{{5}}')"] * (self.unit == "days")
         return f"({' OR '.join(tests)})" if tests else None
 
-    def settle(self, db: Database, leftovers: str, read: str) -> None:
-        def examples(kind: str, where: str = "true") -> list[str]:
-            rows = db.execute(
-                f"SELECT min(text), max(text) FROM {leftovers} WHERE {where} "
-                f"GROUP BY {kind} ORDER BY count(*) DESC, 1 LIMIT 20000"
-            ).fetchall()
-            return list(dict.fromkeys(text for row in rows for text in row))
+    def settle(self, table: WorkingTable, leftovers: str, read: str) -> None:
+        def examples(kind: str, where: str = "true") -> list[list[str]]:
+            """For each file, the least and the greatest text of each kind, the commonest kind first."""
+            place = "row_number() OVER (PARTITION BY file ORDER BY count(*) DESC, min(text))"
+            found = table.by_file(
+                f"SELECT file, min(text), max(text) FROM {leftovers} WHERE {where} "
+                f"GROUP BY file, {kind} QUALIFY {place} <= {_MAX_EXAMPLES} ORDER BY count(*) DESC, 2"
+            )
+            return [list(dict.fromkeys(text for row in rows for text in row)) for rows in found]
 
         each_day = examples("strlen(text), CASE WHEN try_cast(text AS DOUBLE) IS NULL THEN left(text, 8) END")
-        dates = [text for text in each_day if (it := spelling_of(text)) and it.needs_order]
-        if dates and self.order is None:
-            self.order = self._infer_order(dates)
+        self.order = self.order or agreed(map(self._infer_order, each_day))
         self._learn(each_day)
-        numbers = [float(text.replace(",", ".")) for text in each_day if _NUMBER.fullmatch(text)]
-        if numbers and not self.unit:
-            self.unit = self._infer_unit(numbers)
+        self.unit = self.unit or agreed(map(self._infer_unit, each_day, map(self.column.sample, count())))
         self._learn(examples("regexp_replace(text, '\\d', '9', 'g')", f"{self.careful('text')} IS NULL"))
 
-    def _learn(self, texts: Iterable[str]) -> None:
+    def _learn(self, examples: Iterable[Sequence[str]]) -> None:
+        """Add the spellings of each file's examples to those that are known."""
+        self.spellings, self.unit = agreed(map(self._known_after, examples))
+
+    def _known_after(self, texts: Sequence[str]) -> tuple[list[Spelling], str | None]:
+        spellings, unit, name = [*self.spellings], self.unit, self.column.name.lower()
         for text in texts:
             spelling = spelling_of(text)
-            if re.fullmatch(r"[A-Za-z]{3}-\d\d", text) and "month" in self.column.name.lower():
+            if "month" in name and re.fullmatch(r"[A-Za-z]{3}-\d\d", text):
                 spelling = Spelling("%b-%y")
             elif spelling and spelling.needs_order:
                 spelling = spelling.ordered(self.order) if self.order else None
-            elif len(text) == 10 and text.isdigit() and "hour" in self.column.name.lower():
+            elif len(text) == 10 and text.isdigit() and "hour" in name:
                 spelling = Spelling("%Y%m%d%H")
             elif not spelling and _NUMBER.fullmatch(text) and float(text.replace(",", ".")) >= _FIRST_EPOCH:
-                self.unit = "epoch"
-            if spelling and spelling not in self.spellings and len(self.spellings) < _MAX_SPELLINGS:
-                self.spellings.append(spelling)
+                unit = "epoch"
+            if spelling and spelling not in spellings and len(spellings) < _MAX_SPELLINGS:
+                spellings.append(spelling)
+        return spellings, unit
 
-    def _infer_unit(self, numbers: Sequence[float]) -> str | None:
+    def _infer_unit(self, texts: Sequence[str], sample: Sequence[str]) -> str | None:
+        if not (numbers := [float(text.replace(",", ".")) for text in texts if _NUMBER.fullmatch(text)]):
+            return None
         is_serial = min(numbers) >= _FIRST_SERIAL and max(numbers) <= _LAST_SERIAL
         is_counter = self.column.name.lower().endswith(("timestamp", "seconds"))
-        has_dates = self.spellings or any(
-            float(it) >= _FIRST_EPOCH for it in self.column.sample if it.isdigit()
-        )
-        if (
-            is_counter
-            and not is_serial
-            and not has_dates
-            and all(map(_NUMBER.fullmatch, self.column.sample[:1]))
-        ):
+        has_dates = self.spellings or any(float(it) >= _FIRST_EPOCH for it in sample if it.isdigit())
+        if is_counter and not is_serial and not has_dates and all(map(_NUMBER.fullmatch, sample[:1])):
             return "seconds"
         return "days"
 
-    def _infer_order(self, dates: Sequence[str]) -> str:
+    def _infer_order(self, texts: Sequence[str]) -> str | None:
+        if not (dates := [text for text in texts if (it := spelling_of(text)) and it.needs_order]):
+            return None
         fields = {
             text: [int(it) for it in re.findall(r"\d+", re.sub(r"\d+:[\d:]+", "", text))] for text in dates
         }
