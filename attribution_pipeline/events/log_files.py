@@ -211,7 +211,7 @@ def _read(db: Database, source: sources.Source, may_convert: bool, table: str, w
             f"{source.name} is a path table, and event logs are needed here. "
             "Give it to `attribution report` without them."
         )
-    readings, forgotten = sources.read_events(db, source, table), source.settings.forgotten
+    readings, forgotten = sources.read_events(db, source, table, may_convert), source.settings.forgotten
     columns = event_columns(readings[0])
     if forgotten and has_forgotten_events(db, forgotten, table, columns):
         single_out([True] * len(readings))

@@ -7,6 +7,7 @@ from attribution_pipeline.core.sql import Database, literal
 from attribution_pipeline.sources import ids, order_amounts, repeated_outcomes, statuses, typed_rows
 from attribution_pipeline.sources.agreement import no_known_conversion
 from attribution_pipeline.sources.column_names import plain
+from attribution_pipeline.sources.conversion_counts import repeat_counted_rows
 from attribution_pipeline.sources.currencies import note_currencies
 from attribution_pipeline.sources.event_names import EventNames
 from attribution_pipeline.sources.event_roles import event_roles
@@ -29,8 +30,11 @@ _DERIVED = {"order_status", "has_url", "resumes_visit", "segment_values", "dolla
 _EVENTS_KEPT = 200
 
 
-def read_events(db: Database, source: Source, table: str) -> list[Reading]:
-    """Create the table, with each file's rows in order and its number in the column `file`."""
+def read_events(db: Database, source: Source, table: str, may_convert: bool = True) -> list[Reading]:
+    """Create the table, with each file's rows in order and its number in the column `file`.
+
+    `may_convert` is false if other files supply the conversions, so that this one's need not be counted.
+    """
     with source.gathering_problems():
         loader = Loader(db, source, table, event_roles(source))
         times = _load(loader)
@@ -52,10 +56,12 @@ def read_events(db: Database, source: Source, table: str) -> list[Reading]:
         sales = _summarise(loader, events)
         if "channel" in loader.roles:
             _unmark_orders(loader, sales)
-        notes.append(repeated_outcomes.doubt(loader, sales))
+        if may_convert:
+            repeated_outcomes.refuse_unmarked_repeats(loader, sales)
         if "event_id" in loader.columns:
             ids.keep_each_event_once(loader)
         repeated_outcomes.convert_once(loader)
+        notes += repeat_counted_rows(loader) if may_convert else []
         loader.drop(sorted(loader.columns - EVENT_COLUMNS.keys()))
     for reading in loader.readings:
         reading.columns = [name for name in EVENT_COLUMNS if name in loader.columns]

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
+from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.sql import statement
 from attribution_pipeline.sources.formats.sheet import Column
-from attribution_pipeline.sources.lockstep import agreed
+from attribution_pipeline.sources.lockstep import single_out
 from attribution_pipeline.sources.typed_rows import Loader, leave_out
 
 REPEATED = "outcome repeated on a touch"
@@ -17,24 +18,41 @@ def are_repeated(roles: Mapping[str, Column]) -> bool:
     return "conversion_time" in roles or ("journey_id" in roles and "event" not in roles)
 
 
-def doubt(loader: Loader, sales: Sequence[int]) -> str:
-    """A remark for a log that seems to repeat each user's outcome, and has no column that says so."""
-    if loader.source.role != "events" or loader.roles.keys() & {"event", "journey_id", "conversion_time"}:
-        return ""
-    if max(sales) < TELLING:
-        return ""
-    ends = [first + _FIRST_ROWS for first in loader.first_rows]
-    is_early = f"rowid < {ends[-1]} AND rowid < {ends}[file + 1]"
-    found = loader.by_file(statement(__package__, "repeats", table=loader.table, is_early=is_early))
-    if not agreed(
-        count >= TELLING and any(always >= TELLING and not sometimes for always, sometimes in rows)
-        for count, rows in zip(sales, found, strict=True)
-    ):
-        return ""
-    user = (loader.roles.get("user_id") or loader.roles["device_id"]).name
-    return (
-        f'users convert on all their rows or none: if each converts once, set columns.journey_id = "{user}"'
+def refuse_unmarked_repeats(loader: Loader, sales: Sequence[int]) -> None:
+    """Stop at a log that seems to repeat each user's outcome, but has no column that says so."""
+    source, names = loader.source, loader.columns
+    touch = [name for name in ("channel", "source", "medium", "referrer") if name in names]
+    is_marked = loader.roles.keys() & {"event", "journey_id", "conversion_time"} or source.is_set(
+        "journey_id"
     )
+    if max(sales) < TELLING or not touch or is_marked or source.problems:
+        return
+    orders = [f"nullif({name}::VARCHAR, '0.0')" for name in ("revenue", "conversion_id") if name in names]
+
+    def seem_repeated(among_rows: str) -> list[bool]:
+        query = statement(
+            __package__,
+            "repeats",
+            table=loader.table,
+            among_rows=among_rows,
+            touch=", ".join(touch),
+            is_one_order=" AND ".join(["true", *(f"count(DISTINCT {it}) <= 1" for it in orders)]),
+        )
+        return [
+            any(always >= TELLING and not others for always, others in it) for it in loader.by_file(query)
+        ]
+
+    # The first rows clear nearly every file, and going through all of a large one's users is slow.
+    ends = [first + _FIRST_ROWS for first in loader.first_rows]
+    suspects = seem_repeated(f"rowid < {ends[-1]} AND rowid < {ends}[file + 1]")
+    single_out(suspects)
+    if any(suspects) and any(seem_repeated("true")):
+        user = (loader.roles.get("user_id") or loader.roles["device_id"]).name
+        raise InputError(
+            f"{source.name}: each user converts on all of their touches or on none, so one conversion seems "
+            f'to be repeated on each touch. If it is, set columns.journey_id = "{user}". '
+            'If every such row is a conversion of its own, set columns.journey_id = "".'
+        )
 
 
 def convert_once(loader: Loader) -> None:
@@ -68,7 +86,7 @@ def _make_conversion_rows(loader: Loader, names: set[str]) -> None:
         "is_visit": "false AS is_visit, false AS is_page_view",
         "order_status": "max(order_status) AS order_status",
     }
-    shared = ("refunded", "currency", "goal_event", "account_id")
+    shared = ("refunded", "currency", "goal_event", "account_id", "is_conversion_text")
     extras |= {name: f"max({name}) AS {name}" for name in shared}
     extras["segment_values"] = "arg_max(segment_values, (occurred_at, rowid)) AS segment_values"
     person = "coalesce(user_id, device_id)" if "device_id" in names else "user_id"

@@ -24,7 +24,7 @@ from attribution_pipeline.warehouse.input_files import InputRecord
 from attribution_pipeline.warehouse.migrations import FORMAT, MIGRATIONS
 from attribution_pipeline.warehouse.store import Store
 
-READER_VERSION = 3
+READER_VERSION = 4
 """Raise it whenever the same files would give other rows. Every file is then read again."""
 _EARLIEST_START = date(2010, 1, 1)
 Say = Callable[[str], None]
