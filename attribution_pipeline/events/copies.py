@@ -1,4 +1,4 @@
-"""Each event once, however many exports hold it."""
+"""Counting each event once, however many exports hold it."""
 
 from collections.abc import Sequence
 from itertools import pairwise

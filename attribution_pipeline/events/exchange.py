@@ -23,13 +23,13 @@ File = TypeVar("File", bound=LogFile)
 @dataclass(frozen=True)
 class Exchange:
     currency: str
-    """The report's."""
+    """The report's currency."""
     rates: pa.Table
     """Each currency's rate from a day on. The report's own and the usual signs are among them."""
 
     @classmethod
     def of(cls, files: Sequence[SmallFile], readings: Sequence[Reading], settings: Settings) -> Self | None:
-        """None if nothing asks for a conversion. `readings` are those of the whole input."""
+        """The rates, or None if no amounts are to be converted. `readings` are those of the whole input."""
         lists = oldest_first(files, "rates")
         listed = [row | {"day": row["day"] or date.min} for rows in lists for row in rows.to_pylist()]
         at_par = {it["currency"] for it in listed} - {it["currency"] for it in listed if it["rate"] != 1}
@@ -108,7 +108,7 @@ class Exchange:
         )
 
     def of_spend(self, db: Database, rows: pa.Table, reading: Reading) -> pa.Table:
-        """Spend with no day takes the latest rate."""
+        """The spend in the report's currency. Spend with no day takes the latest rate."""
         db.register("foreign_spend", rows.append_column("position", pa.arange(0, len(rows))))
         spent = "(SELECT *, 0 AS file, NULL::DOUBLE AS dollars FROM foreign_spend)"
         rated = self._rated(db, spent, [reading], f"coalesce(day, DATE {literal(date.max)})", "spend")
@@ -141,9 +141,8 @@ class Exchange:
         when = f" on {day}" * (day != date.max)
         if code is None:
             return (
-                f"{reading.name} has amounts in {', '.join(reading.currencies)}, and one with no "
-                f"currency{when}. "
-                "Fill in its currency."
+                f"{reading.name} has amounts in {', '.join(reading.currencies)}, "
+                f"and one with no currency{when}. Fill in its currency."
             )
         if code in SHARED_SIGNS:
             return (

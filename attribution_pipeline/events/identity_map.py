@@ -16,7 +16,7 @@ from attribution_pipeline.core.sql import Database, one_row, statement
 from attribution_pipeline.settings import Settings
 
 MAX_IDS = 100
-"""Of users and addresses, for one person."""
+"""The most user ids and email addresses that one person can have."""
 REMARKS = (
     "ids that a map joins to another",
     "ids in a map that would join too many people, left unjoined (input.max_devices)",
@@ -27,7 +27,7 @@ _USER, _EMAIL, _DEVICE = range(3)
 def join_identities(
     db: Database, maps: Sequence[pa.Table], rows: str, has_logins: bool, settings: Settings
 ) -> tuple[int, int]:
-    """Makes the tables `mapped_ids` and `mapped_accounts`. Returns the counts for `REMARKS`."""
+    """Create the tables `mapped_ids` and `mapped_accounts`, and return the counts for `REMARKS`."""
     numbered = (it.append_column("map", pa.repeat(place, len(it))) for place, it in enumerate(maps))
     db.register("identities", pa.concat_tables(numbered))
     db.execute(statement(__package__, "identity_links", rows=rows))

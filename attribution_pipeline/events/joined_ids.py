@@ -1,4 +1,4 @@
-"""All the ids of the people whom some ids stand for, as the logs and the maps join them."""
+"""From some ids to all the ids of the same people, as the logs and the maps of identities join them."""
 
 import re
 from collections.abc import Sequence

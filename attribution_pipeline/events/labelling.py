@@ -36,7 +36,7 @@ class Labelled:
 
 
 def label(db: Database, log: Log, settings: Settings) -> Labelled:
-    """Needs all the rows of each device."""
+    """Give each row its user, time and touch. The log must hold all the rows of each of its devices."""
     extras = [name for name in _EXTRAS if name in log.traits.columns]
     events = _with_users(log.events, log.traits, settings)
     rows, labels = _with_labels(db, events, log, settings)

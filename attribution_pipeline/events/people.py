@@ -42,7 +42,7 @@ _ALIAS_REMARKS = {
 
 
 def with_people(log: Log, stem: Path, steps: Collection[str] = _STEPS) -> Log:
-    """The log after those of the steps that have a file, whose name begins with `stem`."""
+    """Apply the steps to the log. A step is skipped unless it has a file whose name begins with `stem`."""
     for name, (key, target, value) in (it for it in _STEPS.items() if it[0] in steps):
         if (file := stem.with_suffix(f".{name}")).exists() and {key, target} <= {*log.traits.read_columns}:
             log = log.then(
@@ -55,7 +55,7 @@ def with_people(log: Log, stem: Path, steps: Collection[str] = _STEPS) -> Log:
 def settle_people(
     db: Database, log: Log, maps: Sequence[pa.Table], settings: Settings, stem: Path
 ) -> list[str]:
-    """Writes the steps' files, and returns what was inferred. `maps` are in order, the latest last."""
+    """Write the steps' files, and return what was inferred. `maps` are in order, the latest last."""
     traits, remarks, written = log.traits, list[str](), set[str]()
 
     def rows() -> str:

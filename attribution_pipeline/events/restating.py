@@ -34,7 +34,7 @@ class _Overlap(NamedTuple):
 def combine_spend(
     db: Database, files: Sequence[SmallFile], exchange: Exchange | None, settings: Settings
 ) -> tuple[pa.Table, list[str]]:
-    """The rows that stand, with each one's `platform`, and a remark on each file that gave way.
+    """The rows that stand, with each one's `platform`, and a remark on each file whose rows were replaced.
 
     Rows of no spend fill a file's pauses, so that a day with no row is one that no file spans.
     """
@@ -118,7 +118,7 @@ def _overlaps(db: Database, files: Sequence[SmallFile], settings: Settings) -> l
 
 
 def _shared_names(ours: Sequence[str], theirs: Sequence[str]) -> list[str]:
-    """What both files break their rows down by. A thing that has an id can be renamed."""
+    """The columns that both files break their rows down by. A name yields to its id, as it can change."""
     shared = [name for name in ours if name in theirs]
     return [
         it for it in shared if not {f"{it.removesuffix('name')}{end}" for end in ("id", "_id")} & {*shared}

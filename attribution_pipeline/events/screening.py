@@ -52,7 +52,7 @@ class Batch:
     day: Ints
     """Each row's calendar day, in days since 1970."""
     campaigns: pa.ChunkedArray
-    """Each label's."""
+    """The campaign of each label."""
 
     @cached_property
     def is_known(self) -> Bools:
@@ -105,7 +105,7 @@ class Screen:
         self._channel_of_label = np.array([place.get(key, -1) for key in keys] + [-1, -1], np.int32)
 
     def __call__(self, rows: pa.Table) -> Iterator[Screened]:
-        """One for each goal."""
+        """Screen one batch of sorted rows, once for each goal."""
         rows, user = number_users(rows)
         tick, label, written = (rows[name].to_numpy() for name in ("tick", "label", "revenue"))
         time, is_marked = tick >> 1, (tick & 1).astype(bool)
@@ -162,7 +162,7 @@ class Screen:
     def _net(
         self, written: Floats, order: Mapping[str, pa.ChunkedArray], day: Ints
     ) -> tuple[Floats, list[pa.Table]]:
-        """The revenue with orders' further items and less their refunds, and the counts of what so moves."""
+        """Each row's revenue with its order's other items and refunds, and the counts of those amounts."""
         if "order_revenue" not in order:
             return written, []
         gross, refunds = order["order_revenue"].to_numpy(), order["order_refunds"].fill_null(0).to_numpy()
@@ -181,7 +181,7 @@ class Screen:
         return np.searchsorted(starts, time, side="right") + (days[0] - EPOCH).days
 
     def _count_moved(self, day: Ints, outcome: str, revenue: Floats) -> pa.Table:
-        """Revenue that moves to or from an order has no rows of its own."""
+        """Count revenue that moves to or from an order, which has no rows of its own."""
         some = np.flatnonzero(revenue)
         counts = self._count(
             day[some], np.full(len(some), OUTCOMES.index(outcome)), np.zeros_like(some), revenue[some]
@@ -210,7 +210,7 @@ class Screen:
 
 
 def _with_own_conversions_last(is_used: Bools, batch: Batch, is_marked: Bools, is_conversion: Bools) -> Ints:
-    """The sort put all goals' conversions last at their instant, but here another goal's is only a touch."""
+    """The used rows in this goal's order. The sort put other goals' conversions last at an instant too."""
     rows, instant = batch.ties
     if not (is_marked[rows] & ~is_conversion[rows]).any():
         return np.flatnonzero(is_used)

@@ -20,7 +20,8 @@ from attribution_pipeline.core.sql import Database, connect, parquet_files
 from attribution_pipeline.events.batches import Pass
 from attribution_pipeline.events.labelling import LABELS_SCHEMA, Labelled, label
 from attribution_pipeline.events.log import Log, Traits
-from attribution_pipeline.events.log_files import LogFile, LogInput, store_file
+from attribution_pipeline.events.log_files import LogFile, LogInput
+from attribution_pipeline.events.reading import store_file
 from attribution_pipeline.execution.local import Engine, Task
 from attribution_pipeline.execution.shards import (
     ACROSS_MACHINES,

@@ -12,7 +12,8 @@ from attribution_pipeline.core.sql import Database, one_row, parquet_files, scra
 from attribution_pipeline.events.batches import Pass, Work, passes
 from attribution_pipeline.events.labelling import label
 from attribution_pipeline.events.log import Log
-from attribution_pipeline.events.log_files import LogFile, LogInput, load_log
+from attribution_pipeline.events.log_files import LogFile, LogInput
+from attribution_pipeline.events.reading import load_log
 from attribution_pipeline.execution.shards import WITHIN_A_PROCESS, scatter_users, shards_needed
 from attribution_pipeline.settings import Settings
 from attribution_pipeline.settings.goals import GoalName

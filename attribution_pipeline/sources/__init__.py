@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from attribution_pipeline.sources.agreement import check_together
     from attribution_pipeline.sources.events import read_events
-    from attribution_pipeline.sources.opening import Source, open_source
+    from attribution_pipeline.sources.opening import open_source
     from attribution_pipeline.sources.path_tables import read_paths
     from attribution_pipeline.sources.small_tables import read_table
+    from attribution_pipeline.sources.source import Source
 
 __all__ = [
     "Source",
@@ -19,7 +20,7 @@ __all__ = [
     "read_table",
 ]
 _MODULES = {
-    "Source": "opening",
+    "Source": "source",
     "check_together": "agreement",
     "open_source": "opening",
     "read_events": "events",

@@ -1,4 +1,4 @@
-"""What only all the files together can show."""
+"""Checks of the input as a whole, which no single file can fail."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -54,7 +54,7 @@ def _unmarked_conversions(logs: Sequence[Reading]) -> Iterator[InputError]:
 
 
 def no_known_conversion(logs: Sequence[Reading], is_sure: bool) -> InputError:
-    """While other files are unread, they may yet supply the conversions."""
+    """The error for logs with no conversion event. `is_sure` is false while other files are unread."""
     revenue = {name: amount for it in logs for name, amount in it.other_events.items() if name}
     events = list(revenue)[:20]
     likely = max(reversed(revenue), key=revenue.__getitem__)

@@ -4,7 +4,7 @@ import re
 
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.sources.forgetting import WITHHELD
-from attribution_pipeline.sources.opening import Source
+from attribution_pipeline.sources.source import Source
 from attribution_pipeline.sources.tables import Reading
 
 MAX_QUARANTINED = 100_000

@@ -7,8 +7,8 @@ from attribution_pipeline.core.sql import literal
 from attribution_pipeline.sources.column_names import currency_in, plain
 from attribution_pipeline.sources.formats.sheet import Column
 from attribution_pipeline.sources.lockstep import agreed
-from attribution_pipeline.sources.opening import Source
 from attribution_pipeline.sources.parsers.numbers import CODES, CURRENCY, Numbers
+from attribution_pipeline.sources.source import Source
 from attribution_pipeline.sources.tables import Reading
 from attribution_pipeline.sources.typed_rows import Loader
 
@@ -22,7 +22,7 @@ SHARED_SIGNS = {
 
 
 def currency_role(source: Source, amount: Column) -> dict[str, Column]:
-    """An amount that is already converted is not in its row's currency, but may have a column of its own."""
+    """The amount's currency column. One such as `base_total` is already converted, and needs its own."""
     if source.is_set("currency") or not (kind := _CONVERTED.search(plain(amount.name))):
         return source.columns("currency")
     own = [it for _, it in source.ranked("currency") if kind[0] in plain(it.name)]
@@ -30,9 +30,9 @@ def currency_role(source: Source, amount: Column) -> dict[str, Column]:
 
 
 def note_currencies(loader: Loader, amount: str, where: str = "true") -> None:
-    """The amount's header says which, else the currency column and the signs in the cells.
+    """Record each file's currencies, from the amount's header, or else its currency column and signs.
 
-    The reading gets them all. The table keeps a column `currency` only if there are several.
+    The table keeps a column `currency` only if a file has several.
     """
     field = loader.fields[amount]
     named = currency_in(field.column.name)
@@ -57,7 +57,7 @@ def as_code(sql: str) -> str:
 
 
 def different(currencies: Collection[str]) -> list[str]:
-    """A sign that several currencies share is not another one beside any of them."""
+    """The distinct currencies. A sign such as `$` is not counted beside a currency that uses it."""
     return sorted(it for it in {*currencies} if not SHARED_SIGNS.get(it, set()).intersection(currencies))
 
 

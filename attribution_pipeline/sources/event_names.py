@@ -60,7 +60,7 @@ class EventNames:
 
     @property
     def are_telling(self) -> bool:
-        """A column such as `type` or `action` may only tell clicks from views, or new from returning."""
+        """Whether the column really names events. One called `type` may only tell clicks from views."""
         if not self._has_column:
             return False
         rank = ranks_of(self._loader.roles["event"].name).get("event", 0)

@@ -8,9 +8,9 @@ from attribution_pipeline.sources.column_names import plain
 from attribution_pipeline.sources.formats.sheet import Column
 from attribution_pipeline.sources.headers import LEVELS
 from attribution_pipeline.sources.ids import id_roles
-from attribution_pipeline.sources.opening import Source
 from attribution_pipeline.sources.parsers.cells import text
 from attribution_pipeline.sources.segment_columns import segment_roles
+from attribution_pipeline.sources.source import Source
 from attribution_pipeline.sources.traffic import traffic_roles
 
 _CLOCK = re.compile(r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[AaPp][Mm])?")

@@ -5,29 +5,28 @@ from collections.abc import Mapping, Sequence
 from attribution_pipeline.core.days import clock_time
 from attribution_pipeline.core.sql import Database, literal
 from attribution_pipeline.sources import ids, order_amounts, repeated_outcomes, statuses, typed_rows
-from attribution_pipeline.sources.agreement import no_known_conversion
 from attribution_pipeline.sources.column_names import plain
 from attribution_pipeline.sources.conversion_counts import repeat_counted_rows
-from attribution_pipeline.sources.currencies import note_currencies
+from attribution_pipeline.sources.conversion_marks import keep_only_sales_values, mark_conversions
 from attribution_pipeline.sources.event_names import EventNames
 from attribution_pipeline.sources.event_roles import event_roles
+from attribution_pipeline.sources.event_summary import summarise
 from attribution_pipeline.sources.formats.sheet import Column
 from attribution_pipeline.sources.goal_events import mark_goal_events
 from attribution_pipeline.sources.lockstep import agreed
-from attribution_pipeline.sources.opening import Source
 from attribution_pipeline.sources.page_views import mark_touches
 from attribution_pipeline.sources.parsers import cells
-from attribution_pipeline.sources.parsers.cells import NO_ID, NO_VALUE, Flags, among, one_of, text
+from attribution_pipeline.sources.parsers.cells import NO_ID, NO_VALUE, Flags, one_of, text
 from attribution_pipeline.sources.parsers.times import Times
 from attribution_pipeline.sources.segment_columns import event_segments, note_values
-from attribution_pipeline.sources.tables import CANCELLED, EVENT_COLUMNS, NOT_WON, REFUND, Reading, is_sale
+from attribution_pipeline.sources.source import Source
+from attribution_pipeline.sources.tables import EVENT_COLUMNS, NOT_WON, Reading
 from attribution_pipeline.sources.traffic import traffic_columns
 from attribution_pipeline.sources.typed_rows import Field, Loader
 
 _DATE_MARKS = {"occurred_at": "date_only", "conversion_time": "conversion_date_only"}
 _NEVER = (*NO_VALUE, "-1", "-1.0", "0", "0.0")
 _DERIVED = {"order_status", "has_url", "resumes_visit", "segment_values", "dollars"}
-_EVENTS_KEPT = 200
 
 
 def read_events(db: Database, source: Source, table: str, may_convert: bool = True) -> list[Reading]:
@@ -40,8 +39,8 @@ def read_events(db: Database, source: Source, table: str, may_convert: bool = Tr
         times = _load(loader)
         events = EventNames(loader)
         if source.known:
-            _keep_only_sales_values(loader, events)
-        _mark_conversions(loader, events)
+            keep_only_sales_values(loader, events)
+        mark_conversions(loader, events)
         if loader.has_leftovers:
             _reject_unreadable(loader)
         _mark_dates(loader, times)
@@ -53,7 +52,7 @@ def read_events(db: Database, source: Source, table: str, may_convert: bool = Tr
             + statuses.finish_statuses(loader)
             + order_amounts.finish_amounts(loader)
         )
-        sales = _summarise(loader, events)
+        sales = summarise(loader, events)
         if "channel" in loader.roles:
             _unmark_orders(loader, sales)
         if may_convert:
@@ -110,7 +109,7 @@ def _fields(loader: Loader, times: Times) -> dict[str, Field]:
 
 
 def _set_aside_non_events(loader: Loader, texts: list[str]) -> None:
-    """Blank rows, totals and footnotes: all of them lack a time."""
+    """Leave out blank rows, totals and footnotes, all of which lack a time."""
     if not any(loader.files_with("occurred_at IS NULL")):
         return
     loader.set_aside_filler(texts)
@@ -132,50 +131,6 @@ def _set_aside_non_events(loader: Loader, texts: list[str]) -> None:
         loader.set_aside(NOT_WON, f"occurred_at IS NULL AND order_status = '{NOT_WON}'")
 
 
-def _keep_only_sales_values(loader: Loader, events: EventNames) -> None:
-    """In a nested export any event can have a value, such as the seconds that a page took to load."""
-    may_sell = f"{events.is_one('conversion', 'refund')} OR contains(lower(event), 'purchase')"
-    for name in {"revenue", "revenue_text"} & loader.columns:
-        loader.rewrite(name, f"CASE WHEN {may_sell} THEN {name} END")
-
-
-def _mark_conversions(loader: Loader, events: EventNames) -> None:
-    """A refund or a cancellation is marked too, so that it is set against its order later."""
-    roles = loader.roles
-    if events.decide_conversions:
-        is_refund = f" OR order_status IS NOT DISTINCT FROM '{REFUND}'" * (
-            loader.source.role == "conversions" and "order_status" in loader.columns
-        )
-        loader.add("is_conversion", events.is_one("conversion") + is_refund)
-    elif "is_conversion" in loader.fields:
-        if any(loader.files_with("is_conversion IS NULL")):
-            unreadable = loader.is_filled("is_conversion") if loader.has_leftovers else "false"
-            loader.rewrite("is_conversion", f"coalesce(is_conversion, if({unreadable}, NULL, false))")
-    elif loader.source.role == "conversions":
-        loader.add("is_conversion", "true")
-    elif "conversion_time" in roles:
-        loader.add("is_conversion", "conversion_time IS NOT NULL")
-    else:
-        loader.add("is_conversion", "coalesce(revenue <> 0, false)" if "revenue" in roles else "false")
-    if "conversion_id" in roles and "revenue" in roles:
-        loader.rewrite(
-            "is_conversion", "is_conversion OR coalesce(revenue < 0 AND conversion_id IS NOT NULL, false)"
-        )
-    sold = events.meaning("conversion")
-    refunds = [it for it in events.meaning("refund", "refunded") if it not in sold]
-    cancels = [it for it in events.meaning("cancelled") if it not in sold]
-    cases = [f"WHEN {among('event', refunds)} THEN '{REFUND}'"] * bool(refunds)
-    if cancels and "conversion_id" in roles:
-        cases.append(f"WHEN {among('event', cancels)} AND conversion_id IS NOT NULL THEN '{CANCELLED}'")
-    undoing = {*refunds, *(cancels if "conversion_id" in roles else ())}
-    if agreed(not undoing.isdisjoint(it) for it in events.in_each_file("refund", "refunded", "cancelled")):
-        status = f"CASE {' '.join(cases)} END"
-        loader.add(
-            "order_status", f"coalesce({status}{', order_status' * ('order_status' in loader.columns)})"
-        )
-        loader.rewrite("is_conversion", f"is_conversion OR {status} IS NOT NULL")
-
-
 def _reject_unreadable(loader: Loader) -> None:
     if "revenue" not in loader.fields:
         loader.reject_unreadable()
@@ -189,7 +144,7 @@ def _reject_unreadable(loader: Loader) -> None:
 
 
 def _unmark_orders(loader: Loader, sales: Sequence[int]) -> None:
-    """Where all orders and no touches have a channel such as NA, that is how the file writes none."""
+    """Clear a channel such as NA if every order has it and no touch does, since it then means no channel."""
     if max(sales) < repeated_outcomes.TELLING:
         return
     channels = loader.each("min(channel)", "is_conversion")
@@ -218,48 +173,5 @@ def _mark_dates(loader: Loader, times: Times) -> None:
 
 
 def _is_all_midnight(loader: Loader, name: str, zone: str) -> bool:
-    """Frames and Parquet files often store dates as times."""
+    """Whether the times are really dates, which frames and Parquet files often store as midnight."""
     return not loader.has(f"{clock_time(name, zone)}::TIME <> '00:00'")
-
-
-def _summarise(loader: Loader, events: EventNames) -> list[int]:
-    """Fill in the readings, and return the number of sales in each file."""
-    source, names = loader.source, loader.columns
-    is_touch = "is_visit" if "is_visit" in names else "channel IS NOT NULL" if "channel" in names else "false"
-    is_touch += " AND NOT date_only" * ("date_only" in names)
-    revenue = "revenue" if "revenue" in names else "0"
-    totals = loader.each(f"coalesce(fsum({revenue}), 0), count(*) FILTER ({is_sale(names)})")
-    has_touches = loader.files_with(is_touch)
-    lacks_accounts = "account_id" in loader.roles and not loader.has("account_id IS NOT NULL")
-    outcome_roles = loader.roles.keys() & {"conversion", "event", "revenue", "conversion_time"}
-    no_outcome = str(source.missing("conversion")) if not outcome_roles and source.role == "events" else ""
-    for reading, (total, sales), is_touched in zip(loader.readings, totals, has_touches, strict=True):
-        reading.revenue_read = total + sum(amount for _, amount in reading.left_out.values())
-        reading.has_conversions, reading.has_timed_touches = bool(sales), is_touched
-        # The message begins with the name of the group's first file.
-        reading.no_outcome = no_outcome.replace(source.name, reading.name, 1)
-        if lacks_accounts:
-            reading.roles.pop("account_id", None)
-    if "revenue" in loader.fields:
-        note_currencies(loader, "revenue", "is_conversion")
-    _note_other_events(loader, events, revenue)
-    return [sales for _, sales in totals]
-
-
-def _note_other_events(loader: Loader, events: EventNames, revenue: str) -> None:
-    """Record the events that do not convert, which are later compared with those of the other files."""
-    by_event = events.decide_conversions
-    if not by_event and all(it.has_conversions for it in loader.readings):
-        return
-    name = "event" if by_event else "''"
-    others = loader.by_file(
-        f"SELECT file, {name} AS name, coalesce(fsum({revenue}), 0) FROM {loader.table} "
-        "WHERE NOT is_conversion AND name IS NOT NULL GROUP BY file, name "
-        f"QUALIFY row_number() OVER (PARTITION BY file ORDER BY count(*) DESC, name) <= {_EVENTS_KEPT} "
-        "ORDER BY count(*) DESC, name"
-    )
-    for reading, sold, rows in zip(loader.readings, events.in_each_file("conversion"), others, strict=True):
-        if by_event or not reading.has_conversions:
-            reading.conversion_events, reading.other_events = sold, dict(rows)
-        if loader.source.problems and not reading.has_conversions and any(reading.other_events):
-            loader.source.problems.append(no_known_conversion([reading], is_sure=False))

@@ -9,8 +9,8 @@ from attribution_pipeline.core.sql import Database
 from attribution_pipeline.sources import typed_rows
 from attribution_pipeline.sources.experiment_columns import experiment_role
 from attribution_pipeline.sources.formats.sheet import Column
-from attribution_pipeline.sources.opening import Source
 from attribution_pipeline.sources.parsers import cells
+from attribution_pipeline.sources.source import Source
 from attribution_pipeline.sources.tables import REPORTED_SCHEMA, TEST_FIGURES, Reading
 from attribution_pipeline.sources.typed_rows import Field, Loader
 

@@ -1,7 +1,7 @@
 """Finds forgotten ids in typed rows, and takes them out.
 
-An id's key is what gets hashed. It is the id itself, since a file's only column of ids can hold devices
-under any name. But device 7 is not user 7, so a number's key also says what it is the number of.
+The list holds hashes of keys. An id's key is usually the id itself, since a column of users may really hold
+devices. Device 7 is not user 7, though, so the key of a numbered device or account also has its kind.
 """
 
 from collections.abc import Mapping
@@ -27,7 +27,7 @@ def keys_of_any_kind(cell: str) -> str:
 
 
 def find_forgotten(db: Database, forgotten: Forgotten, keys: str) -> int:
-    """Makes the table `forgotten_keys` of those that the query gives and the list has, and counts them."""
+    """Store the query's keys that are on the list as the table `forgotten_keys`, and count them."""
     db.register("forgotten_hashes", pa.table({"hash": pa.array(forgotten.hashes, pa.string())}))
     (found,) = one_row(
         db,
@@ -44,7 +44,7 @@ def is_forgotten(key: str) -> str:
 
 
 def has_forgotten_events(db: Database, forgotten: Forgotten, rows: str, columns: Mapping[str, str]) -> bool:
-    """`columns` has each event column's name in the rows."""
+    """Whether any row has a forgotten id. `columns` gives each event column's name in the rows."""
     keys = [key_of(columns[it], literal(kind)) for it, kind in ID_KINDS.items() if it in columns]
     return bool(
         keys and find_forgotten(db, forgotten, " UNION ALL ".join(f"SELECT {it} FROM {rows}" for it in keys))
@@ -52,7 +52,7 @@ def has_forgotten_events(db: Database, forgotten: Forgotten, rows: str, columns:
 
 
 def remove_events(db: Database, table: str, columns: Mapping[str, str]) -> tuple[int, float]:
-    """After `has_forgotten_events`. Returns the rows that went and their revenue.
+    """Delete the rows that `has_forgotten_events` has just found, and return their count and revenue.
 
     Someone else's row stays, without the device or the account that they shared.
     """
@@ -76,7 +76,7 @@ def remove_events(db: Database, table: str, columns: Mapping[str, str]) -> tuple
 
 
 def without_forgotten_links(db: Database, forgotten: Forgotten, ids: pa.Table) -> pa.Table:
-    """A map of identities. As in a log, someone else's row loses only what they shared."""
+    """A map of identities without forgotten people. Another person's row loses only the shared ids."""
     db.register("mapped", ids)
     if not find_forgotten(db, forgotten, f"SELECT {key_of('id', 'kind')} FROM mapped"):
         return ids

@@ -8,12 +8,12 @@ from attribution_pipeline.sources import statuses
 from attribution_pipeline.sources.column_names import plain
 from attribution_pipeline.sources.event_names import EventNames
 from attribution_pipeline.sources.platforms import words_for
-from attribution_pipeline.sources.tables import REFUND
+from attribution_pipeline.sources.tables import marks_a_refund
 from attribution_pipeline.sources.typed_rows import Loader
 
 
 def mark_goal_events(loader: Loader, events: EventNames) -> None:
-    """Adds `goal_event`."""
+    """Add the column `goal_event`, and record which of the goals' events each file has."""
     if events.decide_conversions:
         refunds = [it for it in events.meaning("refund") if it in events.meaning("conversion")]
         if refunds and {"conversion_id", "revenue"} <= loader.columns:
@@ -24,9 +24,7 @@ def mark_goal_events(loader: Loader, events: EventNames) -> None:
         cases = [f"WHEN {events.is_spelled(it)} THEN {literal(it)}" for it in _goals_events(loader)]
         event = f"CASE WHEN is_conversion THEN CASE {' '.join(cases)} END END"
     else:
-        signs = {"revenue": "revenue < 0", "order_status": f"order_status = '{REFUND}'"}
-        is_refund = " OR ".join([sign for name, sign in signs.items() if name in loader.columns] or ["false"])
-        is_own = f"is_conversion AND ({is_refund}) IS NOT TRUE"
+        is_own = f"is_conversion AND NOT {marks_a_refund(loader.columns)}"
         name = _of_unnamed_rows(loader) if loader.has(is_own) else None
         event = f"CASE WHEN {is_own} THEN {literal(name)}::VARCHAR END"
     loader.add("goal_event", event)
@@ -39,7 +37,7 @@ def _goals_events(loader: Loader) -> tuple[str, ...]:
 
 
 def _of_unnamed_rows(loader: Loader) -> str:
-    """An order with no event is the goals' usual word for a sale, and a deal their word for won."""
+    """The goals' event for rows that name none: one that means won for a deal, or a sale for an order."""
     source, names = loader.source, _goals_events(loader)
     if statuses.lists_deals(source, loader.roles):
         fitting = [it for it in names if re.search(statuses.WON, it)]

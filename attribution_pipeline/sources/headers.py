@@ -35,7 +35,7 @@ def names_in_settings(settings: Settings, entry: SourceEntry) -> Iterator[str]:
 
 
 def json_cells(name: str, sheet: Sheet, wanted: Sequence[str]) -> "list[JsonCells]":
-    """Looking into a column takes a pass over the file, so it needs a telling name or a setting."""
+    """Open the columns of JSON objects. That takes a pass, so it needs a telling name or a setting."""
     lacks_any = not all(named(sheet.columns, it) for it in wanted)
     columns = [it for it in sheet.columns if it.kind == "text" and _may_hold_objects(it, lacks_any)]
     if not columns:
@@ -53,7 +53,7 @@ def _may_hold_objects(column: Column, is_wanted: bool) -> bool:
 
 
 def with_constants(columns: Sequence[Column], entry: SourceEntry) -> list[Column]:
-    """A constant takes the place of a column of its name. A number has a point, whatever the file has."""
+    """The columns with the entry's `set` values, each in place of any column of its name."""
     constants = [
         Column(name, f"({value}::DOUBLE)", "float")
         if re.fullmatch(r"-?[0-9]+\.[0-9]+", value)

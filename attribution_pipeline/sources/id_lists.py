@@ -14,7 +14,7 @@ _NOT_TEXT = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1", b"\x1f\x8b")
 
 
 def read_ids(content: bytes, name: str) -> list[str]:
-    """Each once, spelled as in typed rows. A header, comments and blank lines are passed over."""
+    """The distinct ids, spelled as in typed rows. A header, comments and blank lines are skipped."""
     try:
         if content.startswith(_NOT_TEXT):
             raise UnicodeError

@@ -10,7 +10,7 @@ from attribution_pipeline.sources.column_names import plain
 from attribution_pipeline.sources.forgetting import without_forgotten_links
 from attribution_pipeline.sources.formats.sheet import Column
 from attribution_pipeline.sources.ids import persons_id
-from attribution_pipeline.sources.opening import Source
+from attribution_pipeline.sources.source import Source
 from attribution_pipeline.sources.tables import IDENTITIES_SCHEMA, Reading
 from attribution_pipeline.sources.typed_rows import Loader
 
@@ -51,7 +51,7 @@ def read_identities(db: Database, source: Source) -> tuple[pa.Table, Reading]:
 
 
 def _id_columns(source: Source) -> dict[Column, str]:
-    """Each with its role. Unlike a log, a map can have several columns of one kind."""
+    """Each column of ids with its role. Unlike a log, a map can have several of one kind."""
     roles: dict[Column, str] = {}
     for role in _KINDS:
         own = [it for name in getattr(source.settings.columns, role, None) or () for it in source.named(name)]
@@ -73,7 +73,7 @@ def _id_columns(source: Source) -> dict[Column, str]:
 
 
 def _refuse_mixed_numbers(loader: Loader) -> None:
-    """Two systems that both count from 1 give different people the same id."""
+    """Stop if two columns use one number for different people, as systems that count from 1 do."""
     earlier = {it.name for it in loader.source.fitting("previous_id")}
     users = [name for name, it in loader.roles.items() if name.startswith("user_") and it.name not in earlier]
     for one, other in combinations(users, 2):

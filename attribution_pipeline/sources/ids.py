@@ -8,8 +8,8 @@ from attribution_pipeline.core.sql import literal
 from attribution_pipeline.sources.column_names import plain
 from attribution_pipeline.sources.formats.sheet import Column
 from attribution_pipeline.sources.lockstep import agreed
-from attribution_pipeline.sources.opening import Source
 from attribution_pipeline.sources.parsers.cells import NO_ID, ROUNDED_ID, spelled, text
+from attribution_pipeline.sources.source import Source
 from attribution_pipeline.sources.typed_rows import Loader
 
 REPEATED_EVENT = "repeated event id"
@@ -108,7 +108,7 @@ def _refuse_rounded(source: Source, column: Column) -> None:
 
 
 def keep_each_event_once(loader: Loader) -> None:
-    """Of the rows with one event id, the first stays."""
+    """Keep only the first of a file's rows that share an event id."""
     # A short id may only count one user's events, and an event has a row for each of its items.
     scope = ["event_id", f"if(strlen(event_id) < {UNIQUE_ID_LENGTH}, user_id, NULL)"]
     scope += [it for it in ("event", "item") if it in loader.columns]

@@ -7,7 +7,7 @@ from attribution_pipeline.sources.column_names import plain
 from attribution_pipeline.sources.currencies import currency_role
 from attribution_pipeline.sources.formats.sheet import Column
 from attribution_pipeline.sources.lockstep import agreed
-from attribution_pipeline.sources.opening import Source
+from attribution_pipeline.sources.source import Source
 from attribution_pipeline.sources.statuses import status_roles
 from attribution_pipeline.sources.tables import REFUND
 from attribution_pipeline.sources.typed_rows import Loader
@@ -54,7 +54,7 @@ def _refund_roles(source: Source, revenue: str) -> dict[str, Column]:
 
 
 def finish_amounts(loader: Loader) -> list[str]:
-    """Gives refunds their sign and line items their amounts. Returns what was inferred."""
+    """Give refunds their sign and line items their amounts. Returns what was inferred."""
     notes, columns = [], loader.columns
     if "quantity" in columns:
         loader.rewrite(
@@ -89,7 +89,7 @@ def _make_refunds_negative(loader: Loader) -> None:
 
 
 def _mark_line_items(loader: Loader) -> list[str]:
-    """Leaves an `item` only where each of an order's rows has its own amount, and not the order's again."""
+    """Keep the column `item` only if each row has its own amount, and does not repeat the order's total."""
     name, chosen = plain(loader.roles["revenue"].name), loader.source.settings.input.line_items
     if chosen or (chosen is None and loader.source.role == "conversions" and _OF_A_LINE.fullmatch(name)):
         _number_the_rows(loader)
@@ -106,7 +106,7 @@ def _mark_line_items(loader: Loader) -> list[str]:
 
 
 def _number_the_rows(loader: Loader) -> None:
-    """Every row becomes an item of its own."""
+    """Number each order's rows, so that every row is an item of its own."""
     if "item" not in loader.columns:
         loader.add("item", "NULL::VARCHAR")
     number = "row_number() OVER (PARTITION BY file, conversion_id, item ORDER BY rowid)"

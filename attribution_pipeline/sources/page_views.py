@@ -8,7 +8,7 @@ from attribution_pipeline.sources.typed_rows import Loader
 
 
 def mark_touches(loader: Loader, events: EventNames) -> list[str]:
-    """Returns what was inferred."""
+    """Add the columns that mark impressions, visits and page views. Returns what was inferred."""
     names, marks = loader.columns, {}
     if "touch_type" in names:
         seen = "(ad)?impressions?|imp|adview|view(ed|through)?"

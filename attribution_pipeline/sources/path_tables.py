@@ -16,11 +16,11 @@ from attribution_pipeline.sources.column_names import parts_per_unit, plain, ran
 from attribution_pipeline.sources.currencies import note_currencies
 from attribution_pipeline.sources.formats.sheet import Column
 from attribution_pipeline.sources.formats.typed import Frame
-from attribution_pipeline.sources.opening import Source
 from attribution_pipeline.sources.outcome_steps import split_outcomes
 from attribution_pipeline.sources.parsers import cells
 from attribution_pipeline.sources.parsers.numbers import MAX_AMOUNT, Counts
 from attribution_pipeline.sources.parsers.path_steps import JOINER, split_paths
+from attribution_pipeline.sources.source import Source
 from attribution_pipeline.sources.tables import PathTable, Reading
 from attribution_pipeline.sources.totals import MAYBE_TOTALS, unlabelled_totals
 from attribution_pipeline.sources.typed_rows import Field, Loader

@@ -11,8 +11,8 @@ from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.window import Window
 from attribution_pipeline.sources.column_names import plain
 from attribution_pipeline.sources.formats.sheet import Column
-from attribution_pipeline.sources.opening import Source
 from attribution_pipeline.sources.parsers.spellings import MONTH_STARTS, spelling_of
+from attribution_pipeline.sources.source import Source
 from attribution_pipeline.sources.typed_rows import Loader
 
 MAX_PERIOD_DAYS = 3660

@@ -12,8 +12,8 @@ from attribution_pipeline.sources.column_names import plain
 from attribution_pipeline.sources.currencies import as_code
 from attribution_pipeline.sources.formats.sheet import Column
 from attribution_pipeline.sources.lookalikes import holds_currencies
-from attribution_pipeline.sources.opening import Source
 from attribution_pipeline.sources.parsers import cells
+from attribution_pipeline.sources.source import Source
 from attribution_pipeline.sources.tables import RATES_SCHEMA, Reading
 from attribution_pipeline.sources.typed_rows import Field, Loader
 
@@ -60,9 +60,8 @@ def read_rates(db: Database, source: Source) -> tuple[pa.Table, Reading]:
         )
     day = local_day("since", source.settings.input.timezone) if "since" in fields else "NULL::DATE"
     rates = db.sql(
-        f"SELECT currency, {day} AS day, min(rate) AS rate, worth_in, max(rate) AS highest FROM "
-        f"{loader.table} "
-        "WHERE rate IS NOT NULL GROUP BY ALL ORDER BY ALL"
+        f"SELECT currency, {day} AS day, min(rate) AS rate, worth_in, max(rate) AS highest "
+        f"FROM {loader.table} WHERE rate IS NOT NULL GROUP BY ALL ORDER BY ALL"
     ).to_arrow_table()
     db.execute(f"DROP TABLE {loader.table}")
     for row in rates.to_pylist():

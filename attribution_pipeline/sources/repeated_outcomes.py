@@ -10,7 +10,7 @@ from attribution_pipeline.sources.typed_rows import Loader, leave_out
 
 REPEATED = "outcome repeated on a touch"
 TELLING = 20
-"""So many users cannot all convert at each of several touches by chance."""
+"""A pattern that holds for this many conversions or users is taken to be no coincidence."""
 _FIRST_ROWS = 5000
 
 

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 
 from attribution_pipeline.sources.formats.sheet import Column
 from attribution_pipeline.sources.headers import named
-from attribution_pipeline.sources.opening import Source
 from attribution_pipeline.sources.parsers.cells import fits, text
+from attribution_pipeline.sources.source import Source
 
 
 def row_marks(source: Source, used: Iterable[Column]) -> dict[str, str]:
-    """SQL for `is_filtered` and `damaged_cell`, where any row can need them. `where` sees no constants."""
+    """SQL for `is_filtered` and `damaged_cell`, if needed. `where` does not see the `set` values."""
     marks, tests, read = {}, [], [*used]
     for name, values in source.entry.where.items():
         if not (columns := named(source.own_columns, name)):

@@ -10,7 +10,8 @@ from attribution_pipeline.settings import Settings
 from attribution_pipeline.settings.sources import SourceEntry
 from attribution_pipeline.sources.forgetting import ID_KINDS, find_forgotten, keys_of_any_kind
 from attribution_pipeline.sources.ids import persons_id
-from attribution_pipeline.sources.opening import Source, open_source
+from attribution_pipeline.sources.opening import open_source
+from attribution_pipeline.sources.source import Source
 
 # Only hashes are known, so text is cut in each way that could leave an id whole, from auth0|a1 to a1.
 _BETWEEN_WORDS = (r"""[\s"&=,;?#/\\(){}<>\[\]]+""", r"[^\pL\pN_@.+-]+", r"[^\pL\pN_]+", r"[^\pL\pN-]+")
@@ -20,7 +21,7 @@ _DIGITS_OF_AN_ID = 6
 
 
 def may_hold_forgotten(db: Database, file: Path, settings: Settings, entry: SourceEntry) -> bool:
-    """What cannot be searched through counts as holding one."""
+    """A file that cannot be searched completely is taken to hold one."""
     skipped = list[int]()
     try:
         source = open_source(file, settings, entry)

@@ -8,13 +8,13 @@ from attribution_pipeline.core.sql import literal
 from attribution_pipeline.settings.report import CUSTOMER
 from attribution_pipeline.sources.formats.sheet import Column
 from attribution_pipeline.sources.headers import LEVELS
-from attribution_pipeline.sources.opening import Source
 from attribution_pipeline.sources.parsers.cells import DATABASE_NULLS, text
+from attribution_pipeline.sources.source import Source
 from attribution_pipeline.sources.tables import SEGMENT_SEPARATOR
 from attribution_pipeline.sources.typed_rows import Loader
 
 _NO_VALUE = (*DATABASE_NULLS, "(not set)", "null", "undefined")
-"""NA is not among these, since it is North America and Namibia."""
+"""NA is not among these, since it can stand for North America or Namibia."""
 _IDS = ("user_id", "device_id", "email", "account_id")
 
 

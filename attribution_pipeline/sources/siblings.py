@@ -18,7 +18,7 @@ _OTHERS = {"user_id", "device_id", "event", "status", "conversion_id"}
 
 
 def odd_files(readings: Sequence[Reading], logs_supply_orders: bool, has_goals: bool) -> Iterator[InputError]:
-    """Files with their own entry in `[[sources]]` are meant to differ from the others."""
+    """Compare the files that are read in the same way. Those of different entries are meant to differ."""
     for role, options in dict.fromkeys((it.role, it.options) for it in readings if it.columns):
         files = [
             it for it in readings if (it.role, it.options) == (role, options) and it.columns and it.header
@@ -57,7 +57,7 @@ def _renamed_column(file: Reading, sibling: Reading, watched: set[str]) -> Input
         if alike and (len(theirs - own) == 1 or (role in _OF_TOUCHES and len(new) >= len(lost))):
             return InputError(
                 f"{file.name} has a column {alike[0]!r} where {sibling.name} has {name!r}, so its {role} "
-                f"would not be read. "
+                "would not be read. "
                 f'If they are the same, set columns.{role} = ["{name}", "{alike[0]}"]. {_WAY_ON}'
             )
     has_rows_that_vanish = not file.has_touches and sibling.has_touches and not file.roles.keys() & {"event"}
@@ -99,6 +99,5 @@ def _unconverted(file: Reading, event: str, revenue: float, sibling: Reading, ha
     remedy = "add it to its goal" if has_goals else f"set input.conversion_events = [{known}]"
     return InputError(
         f"{file.name} has the event {event!r}, with revenue of {revenue:,.2f}, which does not convert, "
-        f"though {sibling.name} has conversions. "
-        f"If it is one, {remedy}. {_WAY_ON}"
+        f"though {sibling.name} has conversions. If it is one, {remedy}. {_WAY_ON}"
     )

@@ -5,8 +5,8 @@ import pyarrow as pa
 from attribution_pipeline.core.sql import Database
 from attribution_pipeline.sources.experiment_files import read_experiments
 from attribution_pipeline.sources.identity_files import read_identities
-from attribution_pipeline.sources.opening import Source
 from attribution_pipeline.sources.rate_files import read_rates
+from attribution_pipeline.sources.source import Source
 from attribution_pipeline.sources.spend_files import read_spend
 from attribution_pipeline.sources.tables import Reading
 

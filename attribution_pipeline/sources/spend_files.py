@@ -14,9 +14,9 @@ from attribution_pipeline.sources import periods, typed_rows
 from attribution_pipeline.sources.column_names import plain
 from attribution_pipeline.sources.currencies import currency_role, note_currencies
 from attribution_pipeline.sources.formats.sheet import Column
-from attribution_pipeline.sources.opening import Source
 from attribution_pipeline.sources.parsers import cells
 from attribution_pipeline.sources.segment_columns import segment_roles, spend_segments
+from attribution_pipeline.sources.source import Source
 from attribution_pipeline.sources.tables import SPEND_KEYS, SPEND_SCHEMA, Reading
 from attribution_pipeline.sources.totals import MAYBE_TOTALS, unlabelled_totals
 from attribution_pipeline.sources.traffic import traffic_columns, traffic_roles

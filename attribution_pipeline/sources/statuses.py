@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from attribution_pipeline.core.sql import literal
 from attribution_pipeline.sources.column_names import plain
 from attribution_pipeline.sources.formats.sheet import Column
-from attribution_pipeline.sources.opening import Source
 from attribution_pipeline.sources.parsers.cells import NO_VALUE, is_yes, spelled, squeezed, text
 from attribution_pipeline.sources.platforms import Meaning, words_for
+from attribution_pipeline.sources.source import Source
 from attribution_pipeline.sources.tables import CANCELLED, NOT_WON, PLACED, REFUND, REFUNDED
 from attribution_pipeline.sources.typed_rows import Loader
 
@@ -18,7 +18,7 @@ _FAILED_REFUND = "failed refund"
 
 
 def status_roles(source: Source) -> dict[str, Column]:
-    """Several columns can each say that an order does not count. A setting picks one alone."""
+    """Every column that can say that an order does not count, or only the one that the settings name."""
     is_list = source.role == "conversions"
     kinds = ["status"] if source.is_set("status") else ["status", "cancelled", "is_refunded"]
     kinds += ["won", "row_type", "conversion"] if is_list and kinds[1:] else []
@@ -108,7 +108,7 @@ def _refuse_unclear_stage(source: Source) -> None:
 
 
 def finish_statuses(loader: Loader) -> list[str]:
-    """Leaves a status only on conversions. Returns what was inferred."""
+    """Clear the status of rows that are not conversions. Returns what was inferred."""
     if "order_status" not in loader.columns:
         return []
     source, roles = loader.source, loader.roles

@@ -36,7 +36,7 @@ EVENT_COLUMNS = {
     "is_conversion": ("BOOLEAN", "The row is a conversion, or a refund or cancellation of one."),
     "goal_event": ("VARCHAR", "The event, as [goals] names it. Null on a refund for all goals."),
     "revenue": ("DOUBLE", "As written, on conversions and other rows alike. A refund's is negative."),
-    "currency": ("VARCHAR", "That of the row's amounts, in a file that has several."),
+    "currency": ("VARCHAR", "The currency of the row's amounts, in a file that has several."),
     "dollars": ("DOUBLE", "The revenue in US dollars, as GA4 worked it out."),
     "conversion_id": ("VARCHAR", "A conversion's order id."),
     "order_status": ("VARCHAR", "The status of the row's order, if it has one."),
@@ -59,6 +59,12 @@ def is_sale(columns: Collection[str]) -> str:
     return " AND ".join(test for name, test in tests.items() if name in columns)
 
 
+def marks_a_refund(columns: Collection[str]) -> str:
+    """SQL for whether a row of a table with these columns is a refund. It is never null."""
+    signs = {"revenue": "revenue < 0", "order_status": f"order_status = '{REFUND}'"}
+    return f"(({' OR '.join(sign for name, sign in signs.items() if name in columns) or 'false'}) IS TRUE)"
+
+
 @dataclass
 class Reading:
     """How one file was read. Holds only JSON values, so that a project can store it."""
@@ -66,9 +72,9 @@ class Reading:
     name: str
     role: str = "events"
     platform: str = ""
-    """Whose export it is, if that is known."""
+    """The key of the platform that exported it, if that is known."""
     options: str = ""
-    """Those of the `[[sources]]` entry that it was read for."""
+    """The options of the `[[sources]]` entry that it was read for, as JSON."""
     description: str = ""
     """One line for the user: format, separator, the column taken for each role, date order."""
     rows_read: int = 0
@@ -86,7 +92,7 @@ class Reading:
     currencies: list[str] = field(default_factory=list)
     header: list[str] = field(default_factory=list)
     unknown_columns: dict[str, bool] = field(default_factory=dict)
-    """The columns whose names mean nothing to us, and whether each holds figures."""
+    """The columns that were not recognised, and whether each holds figures."""
     conversion_events: list[str] = field(default_factory=list)
     goal_events: list[str] = field(default_factory=list)
     """The goals' events that its rows have, as the settings name them."""
@@ -97,9 +103,9 @@ class Reading:
     unknown_stages: list[str] = field(default_factory=list)
     """A list of deals' stages, if none of them is known as won or lost."""
     naming_columns: list[str] = field(default_factory=list)
-    """What the `names` of a row of spend are the names of."""
+    """In a file of spend, the columns whose values make up each row's `names`."""
     no_outcome: str = ""
-    """What to tell the user if, like this one, no file has a column that marks conversions."""
+    """If no column marks conversions, the error to show should every other log lack one too."""
     has_conversions: bool = False
     has_timed_touches: bool = False
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from attribution_pipeline.core.sql import literal
 from attribution_pipeline.sources.formats.sheet import Column
-from attribution_pipeline.sources.opening import Source
 from attribution_pipeline.sources.parsers.cells import NO_ID, NULLS, is_yes, text
 from attribution_pipeline.sources.platforms import click_ids, paid_click_ids, source_pattern
+from attribution_pipeline.sources.source import Source
 
 _HOST = r"^\s*(?:(?:[A-Za-z-]+:)?//(?:[^/?#@]*@)?)?([^/?#:\s]+\.[^/?#:\s]+)"
 _USUAL_HOST = r"^https?://([\w.-]+)(?:[/?#]|$)"  # Needs no backtracking, so it is eight times as fast.
@@ -43,7 +43,7 @@ def traffic_roles(source: Source) -> dict[str, Column]:
 
 
 def _is_lone_source(source: Source, roles: Mapping[str, Column]) -> bool:
-    """Grouping a source with no medium would call "Google Ads" organic and most others unassigned."""
+    """Whether the source is the channel. Grouped without a medium, "Google Ads" would count as organic."""
     if "source" not in roles or roles.keys() - {"source", "campaign", "session_id"}:
         return False
     has_pages = "session_id" in roles and source.fitting("event")
@@ -84,7 +84,7 @@ def traffic_columns(roles: Mapping[str, Column]) -> dict[str, str]:
 
 
 def _of_the_click(roles: Mapping[str, Column], columns: Mapping[str, str]) -> dict[str, str]:
-    """A click id has no tags. Where the tracker has looked up its campaign and channel, they are taken."""
+    """SQL for the channel and campaign that GA4 looked up for a click id, which carries no tags itself."""
     if not roles.keys() & {"click_channel", "click_campaign"}:
         return {}
     tagged = f"lower({columns['source']})"

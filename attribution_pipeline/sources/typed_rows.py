@@ -1,4 +1,4 @@
-"""Rows into a typed DuckDB table, with every row that does not get there accounted for."""
+"""Loading a source into a typed DuckDB table, and counting each row that is left out."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -14,11 +14,11 @@ from attribution_pipeline.sources.column_names import ROLES, parts_per_unit, pla
 from attribution_pipeline.sources.formats.opening import explaining_failures
 from attribution_pipeline.sources.formats.sheet import Column
 from attribution_pipeline.sources.lockstep import single_out
-from attribution_pipeline.sources.opening import Source
 from attribution_pipeline.sources.parsers.cells import NO_VALUE, Parser, one_of, text
 from attribution_pipeline.sources.parsers.numbers import Numbers
 from attribution_pipeline.sources.parsers.times import Times
 from attribution_pipeline.sources.row_filters import row_marks
+from attribution_pipeline.sources.source import Source
 from attribution_pipeline.sources.tables import FILTERED, Reading
 from attribution_pipeline.sources.working_table import WorkingTable
 
@@ -31,7 +31,7 @@ _NOT_CLEAN = "a cell needs a second look"
 
 @dataclass(frozen=True)
 class Field:
-    """A column to parse. Its column `x` can have a partner `x_text`, filled where the quick step failed."""
+    """A column to parse. Where the parser's quick step fails for field `x`, the cell is kept in `x_text`."""
 
     column: Column
     parser: Parser
@@ -90,7 +90,7 @@ class Loader(WorkingTable):
         self.first_rows: list[int] = []
         """The `rowid` of each file's first row."""
         self.has_leftovers = False
-        """Whether the fields have their `_text` partners. If not, the quick step read every row."""
+        """Whether the table has the `_text` columns. If not, the quick step read every cell."""
 
     @property
     def reading(self) -> Reading:
@@ -144,7 +144,7 @@ class Loader(WorkingTable):
                 self.rewrite(name, f"{name} / {parts}")
 
     def _set_aside_marked(self) -> None:
-        """Before any value is judged, since a row that is not wanted may hold anything."""
+        """Leave out filtered and damaged rows before any value is checked, since they may hold anything."""
         if "damaged_cell" in self._marks:
             damaged = (
                 f"SELECT rowid, damaged_cell FROM {self.table} WHERE damaged_cell IS NOT NULL ORDER BY 1"

@@ -34,7 +34,7 @@ def unmet_settings(readings: Sequence[Reading], settings: Settings) -> Iterator[
 
 
 def _unknown_columns(readings: Sequence[Reading], columns: Columns) -> Iterator[InputError]:
-    """A setting applies to the files that have such a column."""
+    """A `[columns]` setting is an error only if no file has such a column."""
     present = {
         plain(part) for it in readings for name in it.header for part in (name, name.rpartition(".")[2])
     }

@@ -24,8 +24,8 @@ from attribution_pipeline.events.log_files import (
     LogInput,
     day_totals,
     may_convert,
-    store_file,
 )
+from attribution_pipeline.events.reading import store_file
 from attribution_pipeline.events.recency import recency
 from attribution_pipeline.events.restating import combine_spend
 from attribution_pipeline.events.settling import Settlement, settle

@@ -10,7 +10,8 @@ import pytest
 from attribution_pipeline import attribute, sources
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.sql import connect
-from attribution_pipeline.events.log_files import LogInput, load_log
+from attribution_pipeline.events.log_files import LogInput
+from attribution_pipeline.events.reading import load_log
 from attribution_pipeline.settings import load_settings
 from attribution_pipeline.settings.sources import SourceEntry
 

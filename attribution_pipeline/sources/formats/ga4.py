@@ -37,7 +37,7 @@ JSON_STRUCTURE = _texts("event_timestamp", "event_name", "user_id", "user_pseudo
 
 
 def looks_like_export(json_text: str) -> bool:
-    """Id columns are not required, since events without consent have none."""
+    """Whether JSON is GA4's export. No id is required, since events without consent have none."""
     has_pairs = '"key"' in json_text or bool(re.search(r'"event_params": ?\[\]', json_text))
     return has_pairs and all(
         f'"{key}"' in json_text for key in ("event_params", "event_timestamp", "event_name")

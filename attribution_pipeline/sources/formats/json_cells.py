@@ -29,8 +29,8 @@ def open_json_cells(name: str, sheet: Sheet, column: Column) -> JsonCells:
     for word, value in {"None": "null", "True": "true", "False": "false"}.items():
         requoted = f"""replace({requoted}, '": {word}', '": {value}')"""
     whole = (
-        f"CASE WHEN NOT prefix({cell}, "
-        f"'{{') THEN NULL WHEN json_valid({cell}) THEN {cell} WHEN json_valid({requoted}) THEN {requoted} END"
+        f"CASE WHEN NOT prefix({cell}, '{{') THEN NULL WHEN json_valid({cell}) THEN {cell} "
+        f"WHEN json_valid({requoted}) THEN {requoted} END"
     )
     with scratch_database() as db:
         try:

@@ -19,7 +19,7 @@ from attribution_pipeline.sources.formats.sheet import (
 )
 
 ORIGIN = b"attribution.origin"
-"""In the metadata of a Parquet file that holds rows of a database, says which."""
+"""The key of the Parquet metadata that names the database from which a file's rows were fetched."""
 
 
 class Frame(Sheet):
@@ -64,7 +64,7 @@ def _from_pandas(series: Any) -> pa.Array | pa.ChunkedArray:
 
 
 def _has_mixed_values(series: Any) -> bool:
-    """Arrow would refuse such objects, or force them all to the first one's type and time zone."""
+    """Whether the values are objects that Arrow would refuse, or force to the first one's type and zone."""
     if series.dtype != object:
         return False
     kinds = {kind.__name__ for kind in set(map(type, series.dropna()))}
@@ -114,7 +114,7 @@ class DatabaseTable(Sheet):
 
 
 def open_database(path: Path, wanted: str | None) -> list[Sheet]:
-    """Its tables. A view can read other files, so it is opened only when asked for by name."""
+    """The database's tables. A view can read other files, so it is opened only when asked for by name."""
     with connect() as db:
         _attach(db, path)
         tables = db.execute(

@@ -30,7 +30,7 @@ _NO += ",not converted,non converted,no conversion,non conversion,no purchase"
 
 
 class Parser(Protocol):
-    """Reads in two steps, so that a clean file never pays for the spellings that it does not use."""
+    """Parses a column in a quick and a careful step, so that a clean file needs only the quick one."""
 
     expected: str
 
@@ -39,7 +39,7 @@ class Parser(Protocol):
         """The convention that was settled, for the user."""
 
     def quick(self, column: Column, value: str) -> tuple[str, str]:
-        """Reads what is spelled like the first values and can mean only one thing.
+        """SQL that reads the cells that are spelled like the first values and can mean only one thing.
 
         The first expression is computed once and named `value`; the second checks and finishes it.
         """
@@ -48,7 +48,7 @@ class Parser(Protocol):
         """Learn each file's conventions from two relations: each `text` not read, and each `value` read."""
 
     def careful(self, text: str) -> str:
-        """Reads any spelling that those conventions allow."""
+        """SQL that reads any spelling that those conventions allow."""
 
 
 def one_of(sql: str, values: Iterable[str]) -> str:
@@ -94,7 +94,7 @@ def fits(sql: str, patterns: Iterable[str]) -> str:
 
 
 def squeezed(sql: str) -> str:
-    """The text's letters and digits in lower case, as `names.plain` gives them."""
+    """The text's letters and digits in lower case, as `column_names.plain` gives them."""
     return f"regexp_replace(strip_accents(lower({sql})), '[^\\pL\\pN]', '', 'g')"
 
 

@@ -94,5 +94,5 @@ def paid_click_ids() -> dict[str, Platform]:
 
 
 def click_ids() -> list[str]:
-    """Facebook adds its own to unpaid links too."""
+    """The paid click ids and `fbclid`, which Facebook adds to unpaid links too."""
     return [*paid_click_ids(), "fbclid"]
