@@ -21,7 +21,7 @@ def forget(file: BinaryIO, folder: Path | None) -> None:
     from attribution_pipeline.pipeline import forgetting
     from attribution_pipeline.pipeline.building import Pipeline
     from attribution_pipeline.settings.forgotten import FORGOTTEN_FILE
-    from attribution_pipeline.sources.id_lists import read_ids
+    from attribution_pipeline.sources.forgetting.id_lists import read_ids
 
     ids, pipeline = read_ids(file.read(), file.name), Pipeline(open_project(folder), ASSETS)
     with pipeline.writing(say):

@@ -14,7 +14,7 @@ from attribution_pipeline.core.window import Window
 from attribution_pipeline.events.log_files import LogFile
 from attribution_pipeline.events.small_files import SmallFile, oldest_first
 from attribution_pipeline.settings import Settings
-from attribution_pipeline.sources.currencies import SHARED_SIGNS, need_ga4s_dollars
+from attribution_pipeline.sources.loading.currencies import SHARED_SIGNS, need_ga4s_dollars
 from attribution_pipeline.sources.tables import Reading
 
 File = TypeVar("File", bound=LogFile)

@@ -13,7 +13,7 @@ from attribution_pipeline.events.orders import MOST_BUYERS
 from attribution_pipeline.events.people import settle_people, with_people
 from attribution_pipeline.events.settling import register_exports
 from attribution_pipeline.settings import Settings
-from attribution_pipeline.sources.forgetting import key_of
+from attribution_pipeline.sources.forgetting.rows import key_of
 from attribution_pipeline.sources.tables import IDENTITIES_SCHEMA
 
 # For each step that renames ids, the kind of those ids and the kind of what they become.

@@ -6,7 +6,7 @@ from attribution_pipeline.events.goals import is_of_goal
 from attribution_pipeline.events.log import ORDER_COLUMNS
 from attribution_pipeline.settings import Settings
 from attribution_pipeline.sources import tables
-from attribution_pipeline.sources.ids import UNIQUE_ID_LENGTH
+from attribution_pipeline.sources.loading.ids import UNIQUE_ID_LENGTH
 
 MOST_BUYERS = 5
 """More users than this do not share one order or one email address: the value is a placeholder."""

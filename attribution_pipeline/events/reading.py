@@ -13,7 +13,7 @@ from attribution_pipeline.core.sql import Database, literal, side_by_side, threa
 from attribution_pipeline.events.log import Log, Traits, event_columns, with_all_columns
 from attribution_pipeline.events.log_files import LogFile, LogInput, day_totals_by_file, is_refund
 from attribution_pipeline.settings import Settings
-from attribution_pipeline.sources.forgetting import FORGOTTEN, has_forgotten_events, remove_events
+from attribution_pipeline.sources.forgetting.rows import FORGOTTEN, has_forgotten_events, remove_events
 from attribution_pipeline.sources.lockstep import read_in_groups, single_out
 from attribution_pipeline.sources.tables import EVENT_COLUMNS
 

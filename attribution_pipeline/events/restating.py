@@ -13,7 +13,7 @@ from attribution_pipeline.events.grouping import platform_of
 from attribution_pipeline.events.recency import Export, recency
 from attribution_pipeline.events.small_files import SmallFile
 from attribution_pipeline.settings import Settings
-from attribution_pipeline.sources.currencies import different
+from attribution_pipeline.sources.loading.currencies import different
 from attribution_pipeline.sources.platforms import platforms
 from attribution_pipeline.sources.tables import SPEND_KEYS
 

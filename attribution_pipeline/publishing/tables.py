@@ -10,7 +10,7 @@ from attribution_pipeline.core.atomic import digest_of_file, read_json, write_js
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.settings.base import unknown
 from attribution_pipeline.settings.publish import Publish
-from attribution_pipeline.sources.forgetting import ID_KINDS
+from attribution_pipeline.sources.forgetting.rows import ID_KINDS
 from attribution_pipeline.warehouse.project import Project
 from attribution_pipeline.warehouse.store import Store, Table
 

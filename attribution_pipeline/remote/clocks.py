@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from attribution_pipeline.core.days import day_start, local_day
 from attribution_pipeline.core.sql import Database, identifier
-from attribution_pipeline.sources.source import Source
+from attribution_pipeline.sources.opening.source import Source
 
 FIRST_DAY, LAST_DAY = date(1971, 1, 1), date(2099, 12, 31)
 """A row outside these counts as having no day."""

@@ -18,7 +18,7 @@ from attribution_pipeline.remote.row_files import joined, write_rows
 from attribution_pipeline.settings import Settings
 from attribution_pipeline.settings.sources import SourceEntry
 from attribution_pipeline.sources.formats.typed import ORIGIN
-from attribution_pipeline.sources.opening import open_source
+from attribution_pipeline.sources.opening.sheets import open_source
 
 NO_DAY = ""
 _MOST_BYTES = 10**9

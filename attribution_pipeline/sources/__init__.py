@@ -1,15 +1,20 @@
-"""One file or frame in, one typed table out. A reading depends only on that file and the settings."""
+"""Files or frames in, typed tables out. A reading depends only on its own file and the settings.
+
+A file is listed by `finding`, opened by `formats` and `opening`, and put into a table by `loading` and
+`parsers`. The reader of its kind, in `logs`, `small_tables` or `path_tables`, then yields the columns in
+`tables`, and `checks` compares it with the other files. `lockstep` lets similar files share those steps.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from attribution_pipeline.sources.agreement import check_together
-    from attribution_pipeline.sources.events import read_events
-    from attribution_pipeline.sources.opening import open_source
+    from attribution_pipeline.sources.checks.agreement import check_together
+    from attribution_pipeline.sources.logs.events import read_events
+    from attribution_pipeline.sources.opening.sheets import open_source
+    from attribution_pipeline.sources.opening.source import Source
     from attribution_pipeline.sources.path_tables import read_paths
-    from attribution_pipeline.sources.small_tables import read_table
-    from attribution_pipeline.sources.source import Source
+    from attribution_pipeline.sources.small_tables.readers import read_table
 
 __all__ = [
     "Source",
@@ -20,12 +25,12 @@ __all__ = [
     "read_table",
 ]
 _MODULES = {
-    "Source": "source",
-    "check_together": "agreement",
-    "open_source": "opening",
-    "read_events": "events",
+    "Source": "opening.source",
+    "check_together": "checks.agreement",
+    "open_source": "opening.sheets",
+    "read_events": "logs.events",
     "read_paths": "path_tables",
-    "read_table": "small_tables",
+    "read_table": "small_tables.readers",
 }
 
 if not TYPE_CHECKING:

@@ -11,19 +11,19 @@ import pyarrow.compute as pc
 from attribution_pipeline.core.arrays import Bools, Floats
 from attribution_pipeline.core.sequences import Sequences
 from attribution_pipeline.core.sql import literal, scratch_database
-from attribution_pipeline.sources import typed_rows
 from attribution_pipeline.sources.column_names import parts_per_unit, plain, ranks_of
-from attribution_pipeline.sources.currencies import note_currencies
 from attribution_pipeline.sources.formats.sheet import Column
 from attribution_pipeline.sources.formats.typed import Frame
+from attribution_pipeline.sources.loading import typed_rows
+from attribution_pipeline.sources.loading.currencies import note_currencies
+from attribution_pipeline.sources.loading.totals import MAYBE_TOTALS, unlabelled_totals
+from attribution_pipeline.sources.loading.typed_rows import Field, Loader
+from attribution_pipeline.sources.opening.source import Source
 from attribution_pipeline.sources.outcome_steps import split_outcomes
 from attribution_pipeline.sources.parsers import cells
 from attribution_pipeline.sources.parsers.numbers import MAX_AMOUNT, Counts
 from attribution_pipeline.sources.parsers.path_steps import JOINER, split_paths
-from attribution_pipeline.sources.source import Source
 from attribution_pipeline.sources.tables import PathTable, Reading
-from attribution_pipeline.sources.totals import MAYBE_TOTALS, unlabelled_totals
-from attribution_pipeline.sources.typed_rows import Field, Loader
 
 AMOUNTS = ("conversions", "revenue", "non_conversions")
 _ANY_COUNT = 2

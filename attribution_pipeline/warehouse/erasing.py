@@ -16,7 +16,7 @@ from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.sql import Database, literal, one_row, parquet_files
 from attribution_pipeline.execution import open_engine
 from attribution_pipeline.settings.forgotten import FORGOTTEN_FILE, Forgotten
-from attribution_pipeline.sources import forgetting
+from attribution_pipeline.sources.forgetting import rows as forgetting
 from attribution_pipeline.sources.tables import IDENTITIES_SCHEMA
 from attribution_pipeline.warehouse import pages
 from attribution_pipeline.warehouse.file_cache import ERASED

@@ -32,8 +32,8 @@ from attribution_pipeline.events.settling import Settlement, settle
 from attribution_pipeline.events.small_files import SmallFile, of_role
 from attribution_pipeline.execution import Engine
 from attribution_pipeline.settings.sources import Role
-from attribution_pipeline.sources.forgetting import FORGOTTEN
-from attribution_pipeline.sources.typed_rows import leave_out
+from attribution_pipeline.sources.forgetting.rows import FORGOTTEN
+from attribution_pipeline.sources.loading.typed_rows import leave_out
 from attribution_pipeline.warehouse.input_files import FileSet, InputFile, InputRecord
 from attribution_pipeline.warehouse.project import Project
 from attribution_pipeline.warehouse.versions import History, PresentFiles, Version

@@ -23,7 +23,7 @@ class Search(NamedTuple):
 
 
 def drop_copies_with_ids(project: Project, known_clean: set[str]) -> Search:
-    from attribution_pipeline.sources.searching import may_hold_forgotten
+    from attribution_pipeline.sources.forgetting.searching import may_hold_forgotten
 
     history, mirror = History(project), Mirror(project)
     versions = history.versions(InputRecord.load(project.warehouse).files)

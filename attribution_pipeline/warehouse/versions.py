@@ -10,8 +10,8 @@ from attribution_pipeline.core.atomic import digest, digest_of_file, read_json, 
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.remote.fetching import listing_of
 from attribution_pipeline.settings.sources import Role, SourceEntry
-from attribution_pipeline.sources.file_names import hints_in
 from attribution_pipeline.sources.finding import entries_for, find_inputs
+from attribution_pipeline.sources.opening.file_names import hints_in
 from attribution_pipeline.warehouse.input_files import InputFile
 from attribution_pipeline.warehouse.mirror import Mirror
 from attribution_pipeline.warehouse.project import Project

@@ -93,7 +93,7 @@ def test_the_limit_on_a_line(read, rows_before):
 
 
 def test_the_limit_on_unreadable_rows(read, monkeypatch):
-    monkeypatch.setattr("attribution_pipeline.sources.bad_rows.MAX_QUARANTINED", 3)
+    monkeypatch.setattr("attribution_pipeline.sources.loading.bad_rows.MAX_QUARANTINED", 3)
     with pytest.raises(InputError, match=r"line 6.*limit of 3 unreadable rows"):
         read(HEADER + GOOD + "u,soon,A,0,\n" * 4, on_bad_rows="quarantine")
 

@@ -12,9 +12,9 @@ from attribution_pipeline.defs.assets import ASSETS
 from attribution_pipeline.pipeline.building import Pipeline
 from attribution_pipeline.pipeline.forgetting import forget
 from attribution_pipeline.settings.forgotten import Forgotten
-from attribution_pipeline.sources.forgetting import FORGOTTEN
-from attribution_pipeline.sources.id_lists import read_ids
-from attribution_pipeline.sources.searching import may_hold_forgotten
+from attribution_pipeline.sources.forgetting.id_lists import read_ids
+from attribution_pipeline.sources.forgetting.rows import FORGOTTEN
+from attribution_pipeline.sources.forgetting.searching import may_hold_forgotten
 from attribution_pipeline.warehouse.project import Project
 from attribution_pipeline_tests.crashes import kill_at
 from attribution_pipeline_tests.projects import (

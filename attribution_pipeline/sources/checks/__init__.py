@@ -1,0 +1,1 @@
+"""Checks that compare the files with one another and with the settings."""

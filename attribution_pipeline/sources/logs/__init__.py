@@ -1,0 +1,1 @@
+"""Event logs and order lists. `events.py` has the steps in order."""
