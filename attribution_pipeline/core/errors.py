@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 T = TypeVar("T")
-_MOST_PROBLEMS = 8
+MOST_PROBLEMS = 8
 _MEMORY_REMEDY = "Adjust compute.memory_limit, or point compute.scratch_dir at a disk with more room."
 
 
@@ -40,7 +40,7 @@ def each_despite_problems(steps: Iterable[Callable[[], T]]) -> list[T]:
             results.append(step())
         except InputError as problem:
             problems.append(problem)
-            if len(problems) == _MOST_PROBLEMS:
+            if len(problems) == MOST_PROBLEMS:
                 break
     raise_all(problems)
     return results

@@ -114,13 +114,14 @@ class Stored:
     @cached_property
     def _of_day(self) -> Callable[[str, date], pa.Table]:
         """Neighbouring windows share nearly all their days. Of the journeys, only conversions are kept."""
+        store, shared = self.store, self.engine.db  # Through `self`, the cache would outlive this object.
 
         @lru_cache(maxsize=_TABLES_KEPT * (self.settings.schedule.window_days + _SPARE_DAYS))
         def read(name: str, day: date) -> pa.Table:
             if name != "journeys":
-                return self.store.read(name, [day])
-            with cursor_of(self.engine.db) as db:
-                query = f"FROM {self.store.relation(name, [day])} WHERE converted"
+                return store.read(name, [day])
+            with cursor_of(shared) as db:
+                query = f"FROM {store.relation(name, [day])} WHERE converted"
                 return db.sql(query).to_arrow_table().cast(JOURNEYS_SCHEMA)
 
         return read

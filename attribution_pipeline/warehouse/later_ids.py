@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from attribution_pipeline.core.sql import Database, parquet_files
 from attribution_pipeline.events.log import with_all_columns
 from attribution_pipeline.settings.forgotten import Forgotten
-from attribution_pipeline.sources.forgetting import find_forgotten, is_forgotten, key_of
+from attribution_pipeline.sources.forgetting.rows import find_forgotten, is_forgotten, key_of
 from attribution_pipeline.warehouse.file_cache import FileCache
 from attribution_pipeline.warehouse.input_files import InputRecord
 

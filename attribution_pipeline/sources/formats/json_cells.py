@@ -21,10 +21,6 @@ class JsonCells(NamedTuple):
     """SQL for whether a row's cell is no whole object, if any is."""
 
 
-def may_hold_objects(column: Column) -> bool:
-    return column.kind == "text" and (not column.sample or any(it[0] == "{" for it in column.sample))
-
-
 def open_json_cells(name: str, sheet: Sheet, column: Column) -> JsonCells:
     """Goes through every row, since a key may first appear on the last one."""
     cell = text(column, (*NO_VALUE, "[]"))
@@ -33,8 +29,8 @@ def open_json_cells(name: str, sheet: Sheet, column: Column) -> JsonCells:
     for word, value in {"None": "null", "True": "true", "False": "false"}.items():
         requoted = f"""replace({requoted}, '": {word}', '": {value}')"""
     whole = (
-        f"CASE WHEN NOT prefix({cell}, "
-        f"'{{') THEN NULL WHEN json_valid({cell}) THEN {cell} WHEN json_valid({requoted}) THEN {requoted} END"
+        f"CASE WHEN NOT prefix({cell}, '{{') THEN NULL WHEN json_valid({cell}) THEN {cell} "
+        f"WHEN json_valid({requoted}) THEN {requoted} END"
     )
     with scratch_database() as db:
         try:

@@ -1,6 +1,6 @@
 """Formats whose columns have types: frames, Parquet files and DuckDB tables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from attribution_pipeline.core.errors import InputError
-from attribution_pipeline.core.sql import Database, connect, exact_path, identifier, literal
+from attribution_pipeline.core.sql import Database, connect, identifier, literal
 from attribution_pipeline.sources.formats.sheet import (
     SAMPLE_ROWS,
     Column,
@@ -19,7 +19,7 @@ from attribution_pipeline.sources.formats.sheet import (
 )
 
 ORIGIN = b"attribution.origin"
-"""In the metadata of a Parquet file that holds rows of a database, says which."""
+"""The key of the Parquet metadata that names the database from which a file's rows were fetched."""
 
 
 class Frame(Sheet):
@@ -64,7 +64,7 @@ def _from_pandas(series: Any) -> pa.Array | pa.ChunkedArray:
 
 
 def _has_mixed_values(series: Any) -> bool:
-    """Arrow would refuse such objects, or force them all to the first one's type and time zone."""
+    """Whether the values are objects that Arrow would refuse, or force to the first one's type and zone."""
     if series.dtype != object:
         return False
     kinds = {kind.__name__ for kind in set(map(type, series.dropna()))}
@@ -82,14 +82,20 @@ class Parquet(Sheet):
     def __init__(self, path: Path) -> None:
         from pyarrow.parquet import ParquetFile
 
-        self.path = path
+        self.paths = [path]
         with ParquetFile(path, pre_buffer=False, buffer_size=1 << 16) as file:
             head = next(file.iter_batches(SAMPLE_ROWS, use_threads=False), file.schema_arrow.empty_table())
             self.format = (file.schema_arrow.metadata or {}).get(ORIGIN, b"Parquet").decode()
-        self.columns = _columns(head)
+        self.columns, self._schema = _columns(head), head.schema.remove_metadata()
+
+    @property
+    def layout(self) -> Hashable | None:
+        # A column of this name would hide the one in which DuckDB numbers the files.
+        is_hidden = "file_index" in map(str.lower, self._schema.names)
+        return None if is_hidden else (self.format, self._schema.serialize().to_pybytes())
 
     def scan(self, db: Database, skip: Skip) -> Iterator[str]:
-        yield f"read_parquet({literal(exact_path(self.path))}, hive_partitioning = false)"
+        yield f"read_parquet({self._listed_paths()})"
 
 
 class DatabaseTable(Sheet):
@@ -108,7 +114,7 @@ class DatabaseTable(Sheet):
 
 
 def open_database(path: Path, wanted: str | None) -> list[Sheet]:
-    """Its tables. A view can read other files, so it is opened only when asked for by name."""
+    """The database's tables. A view can read other files, so it is opened only when asked for by name."""
     with connect() as db:
         _attach(db, path)
         tables = db.execute(

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
-from attribution_pipeline.core.sql import Database, literal
+from attribution_pipeline.core.sql import literal
 from attribution_pipeline.sources.formats.sheet import Column
+from attribution_pipeline.sources.working_table import WorkingTable
 
 DATABASE_NULLS = ("", "NULL", "\\N")
 NULLS = (*DATABASE_NULLS, "null", "None", "NA", "N/A", "NaN", "nan", "<NA>", "undefined")
@@ -17,8 +18,11 @@ TOTALS = (
     r"|合計|合计|总计|итого)\s*(:.*)?$"
 )
 PADDING = " \t\r\n\u00a0\u2009\u202f\u3000\u200b\ufeff"
+ROUNDED_ID = re.compile(r"\d[.,]\d{1,5}E\+\d\d")
+"""What a spreadsheet makes of a long number."""
 _PADDING = literal(PADDING)
-_USUAL_VALUES = 12
+_USUAL_VALUES, _SHORT_LIST = 12, 2
+MAX_COUNT = 1000
 _A_TIME = r".*20\d\d.*|1\d{9,}(\.\d+)?|\d\d?[./]\d\d?[./]\d\d( .*)?|4\d{4}(\.\d+)?"
 _YES = "true,t,yes,y,x,converted,conversion,purchase,purchased,ja,wahr,oui,vrai,si,sí,sim,verdadero"
 _NO = "false,f,no,n,nein,falsch,non,faux,não,falso"
@@ -26,7 +30,7 @@ _NO += ",not converted,non converted,no conversion,non conversion,no purchase"
 
 
 class Parser(Protocol):
-    """Reads in two steps, so that a clean file never pays for the spellings that it does not use."""
+    """Parses a column in a quick and a careful step, so that a clean file needs only the quick one."""
 
     expected: str
 
@@ -35,16 +39,16 @@ class Parser(Protocol):
         """The convention that was settled, for the user."""
 
     def quick(self, column: Column, value: str) -> tuple[str, str]:
-        """Reads what is spelled like the first values and can mean only one thing.
+        """SQL that reads the cells that are spelled like the first values and can mean only one thing.
 
         The first expression is computed once and named `value`; the second checks and finishes it.
         """
 
-    def settle(self, db: Database, leftovers: str, read: str) -> None:
-        """Learn the file's conventions from two relations: each `text` not read, and each `value` read."""
+    def settle(self, table: WorkingTable, leftovers: str, read: str) -> None:
+        """Learn each file's conventions from two relations: each `text` not read, and each `value` read."""
 
     def careful(self, text: str) -> str:
-        """Reads any spelling that those conventions allow."""
+        """SQL that reads any spelling that those conventions allow."""
 
 
 def one_of(sql: str, values: Iterable[str]) -> str:
@@ -65,7 +69,7 @@ def text(column: Column, nulls: Sequence[str] = DATABASE_NULLS) -> str:
     trimmed = f"trim({cell}, {_PADDING})"
     # Trimming every cell would take longer than reading the file.
     is_bare = f"{cell} BETWEEN '!' AND '~' AND ascii(({cell})[-1]) BETWEEN 33 AND 126"
-    usual = sorted({it for it in column.sample if it.isascii() and it.isprintable()} - {*nulls})
+    usual = sorted({it for it in column.sample() if it.isascii() and it.isprintable()} - {*nulls})
     is_usual = among(cell, usual) if 0 < len(usual) <= _USUAL_VALUES else "false"
     return (
         f"CASE WHEN {is_usual} THEN {cell} "
@@ -90,7 +94,7 @@ def fits(sql: str, patterns: Iterable[str]) -> str:
 
 
 def squeezed(sql: str) -> str:
-    """The text's letters and digits in lower case, as `names.plain` gives them."""
+    """The text's letters and digits in lower case, as `column_names.plain` gives them."""
     return f"regexp_replace(strip_accents(lower({sql})), '[^\\pL\\pN]', '', 'g')"
 
 
@@ -104,30 +108,43 @@ def is_yes(column: Column) -> str:
 
 
 def among(sql: str, values: list[str]) -> str:
-    """Not IN: DuckDB makes a join of a long one that every row meets, and a join loses the rows' order."""
-    return f"(list_position({literal(values)}, {sql}) IS NOT NULL)" if values else "false"
+    """Whether the text is one of the values. Unlike `one_of`, this is never null and keeps the rows' order.
+
+    DuckDB turns a long IN into a join, which loses that order.
+    """
+    if len(values) <= _SHORT_LIST:
+        return f"({one_of(sql, values)} IS TRUE)"
+    return f"(list_position({literal(values)}, {sql}) IS NOT NULL)"
+
+
+def whole_number(text: str) -> str:
+    """SQL for the count that a text gives, as in `2`, `2.0` or `2,0`."""
+    number = f"try_cast(replace({text}, ',', '.') AS DOUBLE)"
+    return f"CASE WHEN {number} >= 0 AND {number} % 1 = 0 THEN {number} END"
 
 
 class Flags:
-    expected = "1 or 0, true or false, or yes or no"
     note = ""
 
     def __init__(self, may_count: bool = False) -> None:
         """In a column of counts, such as a session's transactions, any number above 0 is a yes."""
-        self.most = "'infinity'" if may_count else "1"
+        self.most = MAX_COUNT if may_count else 1
+        self.expected = (
+            f"a count from 0 to {MAX_COUNT:,}" if may_count else "1 or 0, true or false, or yes or no"
+        )
 
     def quick(self, column: Column, value: str) -> tuple[str, str]:
         if column.kind in ("integer", "float", "boolean"):
             return f"CASE {column.sql}::DOUBLE WHEN 0 THEN false WHEN 1 THEN true END", value
         return f"try_cast({column.sql}::VARCHAR AS BOOLEAN)", value
 
-    def settle(self, db: Database, leftovers: str, read: str) -> None:
+    def settle(self, table: WorkingTable, leftovers: str, read: str) -> None:
         pass
 
     def careful(self, text: str) -> str:
-        number = f"try_cast(replace({text}, ',', '.') AS DOUBLE)"
+        number = whole_number(text)
         return (
-            f"CASE WHEN {number} BETWEEN 0 AND {self.most} AND {number} % 1 = 0 THEN {number} > 0 "
+            f"CASE WHEN {number} <= {self.most} THEN {number} > 0 "
             f"WHEN {spelled(text, _YES.split(','))} THEN true "
             f"WHEN {spelled(text, _NO.split(','))} THEN false END"
         )
