@@ -13,7 +13,7 @@ DAYS = ("2026-01-01", "2026-01-02", "2026-01-03")
 def log(*days):
     """Each day maps a channel to its number of orders and their value."""
     rows = [
-        (f"{day}{channel}{n}", f"{day} 10:00", channel, value)
+        (f"{day} {channel} {n}", f"{day} 10:00", channel, value)
         for day, channels in zip(DAYS, days, strict=False)
         for channel, (orders, value) in channels.items()
         for n in range(orders)

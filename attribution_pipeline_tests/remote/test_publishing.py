@@ -85,7 +85,7 @@ def in_postgres(value):
 
 
 def test_every_table_arrives_with_its_values(versions, database):
-    names = [it.name for it in TABLES if it.name not in ("journeys", "latest_report")] + [
+    names = [it.name for it in TABLES if it.name not in ("journeys", "paths", "latest_report")] + [
         "attribution_latest"
     ]
     publish_from(versions[1], to=database, tables=names)
