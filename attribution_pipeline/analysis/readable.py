@@ -46,11 +46,10 @@ def distinct_paths(paths: Paths) -> tuple[Sequences, dict[str, Floats]]:
     return steps, {name: sum_by(path, getattr(paths, name), len(steps)) for name in MEASURES}
 
 
-def paths(analysis: Analysis, top: int | None = None) -> pa.Table:
+def paths(analysis: Analysis) -> pa.Table:
     """Each different path with its outcomes, most conversions first. An empty path is an empty text."""
     steps, totals = distinct_paths(analysis.evidence.paths)
-    best = np.lexsort([-totals["non_conversions"], -totals["conversions"]])[:top]
-    table = pa.table({"path": _spelled(analysis, steps.take(best))} | {k: v[best] for k, v in totals.items()})
+    table = pa.table({"path": _spelled(analysis, steps)} | totals)
     return table.sort_by(
         [("conversions", "descending"), ("non_conversions", "descending"), ("path", "ascending")]
     )

@@ -18,7 +18,7 @@ from attribution_pipeline.core.arrays import Bools, Floats
 from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.core.errors import InputError
 from attribution_pipeline.core.names import CONVERSION, NULL, START
-from attribution_pipeline.core.threads import all_in_threads
+from attribution_pipeline.core.threads import all_in_threads, both
 from attribution_pipeline.journeys.paths import Paths
 from attribution_pipeline.markov.chain import Chain, probabilities
 from attribution_pipeline.markov.counting import Walks, walk
@@ -33,6 +33,7 @@ from attribution_pipeline.settings import Settings
 from attribution_pipeline.settings.sections import INCREMENTAL, MODELS, TIME_TO_EVENT
 
 NEED_TIMES = {*TIMED_RULES, TIME_TO_EVENT}
+_PATHS_WORTH_A_THREAD = 100_000
 
 
 class Analysis:
@@ -111,6 +112,13 @@ class Analysis:
 
     @cached_property
     def credit(self) -> pa.Table:
+        # The chain and the totals of converting paths are the two slow steps, and neither needs the other.
+        if len(self.paths.steps) > _PATHS_WORTH_A_THREAD and not self.evidence.segment:
+            both(
+                lambda: [*map(self.estimate, REMOVALS.keys() & self.models)],
+                lambda: (self.touched, self.totals),
+                self.settings.compute.side_by_side,
+            )
         return credit_table(self)
 
     @cached_property
@@ -242,7 +250,7 @@ class Analysis:
 
     @cached_property
     def _removals(self) -> dict[str, Estimate]:
-        attributed = self.splitter.outcomes @ (self.splitter.steps.lengths > 0)
+        attributed = np.array([self.chain.conversions.sum(), self.chain.revenue.sum()])
         counts = self.group_counts() if self.settings.model.intervals else None
         return removal_estimates(self.effects, attributed, counts)
 

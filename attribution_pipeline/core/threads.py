@@ -3,7 +3,8 @@
 from collections import deque
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from operator import call
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -17,10 +18,17 @@ def in_threads(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iter
 
 def all_in_threads(work: Callable[[T], R], items: Collection[T], threads: int) -> list[R]:
     """For results that are all kept anyway. A long task does not hold up those after it."""
-    if len(items) < 2:
+    if len(items) < 2 or threads < 2:
         return [*map(work, items)]  # A thread would take a fifth of a small table's time.
     with ThreadPoolExecutor(min(threads, _MOST_THREADS)) as pool:
         return [*pool.map(work, items)]
+
+
+def both(one: Callable[[], T], other: Callable[[], R], threads: int) -> tuple[T, R]:
+    """The results of two steps that do not need each other."""
+    steps: list[Callable[[], Any]] = [one, other]
+    first, second = all_in_threads(call, steps, threads)
+    return first, second
 
 
 def begun_in_threads(work: Callable[[T], R], items: Iterable[T], threads: int) -> Generator[Callable[[], R]]:

@@ -49,9 +49,13 @@ class Timelines:
         return np.flatnonzero(self.converts)
 
     @cached_property
+    def only_conversions(self) -> Self:
+        return self.where(self.conversions)
+
+    @cached_property
     def touches_before(self) -> Ints:
         """How many there are before each entry."""
-        return offsets_of(self.channel >= 0).astype(np.int32)
+        return np.cumsum(np.append(False, self.channel >= 0), dtype=np.int32)
 
     @cached_property
     def summed_times(self) -> Ints:

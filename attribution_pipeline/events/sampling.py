@@ -25,9 +25,6 @@ class Sample:
             both = both._cut_to(both.share / 2)
         return both
 
-    def timelines(self) -> Timelines:
-        return Timelines.concatenate([timelines for timelines, _ in self.parts])
-
     def _cut_to(self, share: float) -> Self:
         if share == self.share:
             return self

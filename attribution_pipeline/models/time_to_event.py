@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow as pa
 
 from attribution_pipeline.core.arrays import Floats, ratio
-from attribution_pipeline.core.timelines import DAY, GROUPS, Timelines
+from attribution_pipeline.core.timelines import DAY, GROUPS
 from attribution_pipeline.core.window import Window
+from attribution_pipeline.events.sampling import Sample
 from attribution_pipeline.journeys.paths import Paths
 from attribution_pipeline.models.estimate import Estimate, at_most
 from attribution_pipeline.settings import Settings
@@ -32,22 +33,24 @@ def first_instant(window: Window, settings: Settings) -> int:
     return window.instants(settings.input.timezone)[0] - round(settings.journeys.lookback_days * DAY)
 
 
-def fit(timelines: Timelines, share: float, window: Window, settings: Settings) -> pa.Table:
-    """A row per channel, or one row that says why there is none. The timelines are a `share` of users'."""
+def fit(sample: Sample, window: Window, settings: Settings) -> pa.Table:
+    """A row per channel, or one row that says why there is none."""
     from attribution_pipeline.models import timing
 
-    start, end = window.instants(settings.input.timezone)
+    share, (start, end) = sample.share, window.instants(settings.input.timezone)
     since = first_instant(window, settings)
-    found = timing.estimate(timelines, start, end, start - since, settings.model.intervals)
+    found = timing.estimate(
+        [part for part, _ in sample.parts], start, end, start - since, settings.model.intervals
+    )
     if found.declined:
         return pa.Table.from_pylist([{"declined": found.declined}], TIMING_SCHEMA)
-    count = len(timelines.channels)
+    count = len(found.channels)
     replicates = [
         pa.nulls(count) if without is None else list(without.T / share)
         for without in (found.conversions_without_group, found.revenue_without_group)
     ]
     delays = pa.array(found.delay_days, from_pandas=True)
-    cells = [timelines.channels, found.conversions / share, found.revenue / share, delays, pa.nulls(count)]
+    cells = [found.channels, found.conversions / share, found.revenue / share, delays, pa.nulls(count)]
     cells += [*replicates, found.in_visit_share, found.trailing]
     # Other windows' events must not change the rows, so a channel that the fit did not meet has none.
     return pa.table(cells, TIMING_SCHEMA.names).cast(TIMING_SCHEMA).filter(found.is_met)

@@ -10,7 +10,7 @@ import pyarrow as pa
 from attribution_pipeline.analysis.evidence import Coverage, Evidence, spellings_of
 from attribution_pipeline.core.arrays import Floats
 from attribution_pipeline.core.progress import working
-from attribution_pipeline.core.threads import all_in_threads
+from attribution_pipeline.core.threads import all_in_threads, both
 from attribution_pipeline.core.window import Window
 from attribution_pipeline.events.copies import without_copies
 from attribution_pipeline.events.goals import supplying_files
@@ -67,12 +67,11 @@ def evidence_of_logs(
     def evidence(goal: GoalName) -> Evidence:
         own, rules = kept.pop(goal), settings.for_goal(goal)
         counts, gaps, journeys = add_counts(own.counts), own.gaps, own.journeys
-        timing = None
-        if settings.model.wants_timing:
-            timelines, share = own.sample.timelines(), own.sample.share
-            del own.sample
-            timing = time_to_event.fit(timelines, share, window, rules)
-            del timelines
+
+        def fit() -> pa.Table | None:
+            return time_to_event.fit(own.sample, window, rules) if settings.model.wants_timing else None
+
+        timing, paths = both(fit, partial(Paths.merge, own.paths), settings.compute.side_by_side)
         return Evidence.of_log(
             files,
             Coverage.of(
@@ -80,7 +79,7 @@ def evidence_of_logs(
             ),
             counts,
             copies,
-            paths=Paths.merge(own.paths).without_unused_channels(),
+            paths=paths.without_unused_channels(),
             spellings=spellings_of(counts, window, rules),
             remarks=settlement.remarks,
             conversions=pa.concat_tables(own.conversions),

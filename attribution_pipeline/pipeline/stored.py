@@ -143,9 +143,7 @@ class Stored:
         )
 
     def spellings(self, window: Window) -> dict[str, str]:
-        counts = self.store.read(
-            "event_counts", spelling_days(window, self.settings).days(), ["day", "channel", "rows"]
-        )
+        counts = self._of_days("event_counts", spelling_days(window, self.settings).days())
         return spellings_of(counts, window, self.settings)
 
     def evidence(

@@ -31,9 +31,4 @@ def shared_samples(stored: Stored, windows: list[Window]) -> list[SharedSample]:
 def timings(stored: Stored, samples: list[SharedSample], windows: list[Window]) -> Iterator[pa.Table]:
     for shared in samples:
         if own := [window for window in shared.windows if window in windows]:
-            sample = shared.load()
-            timelines, share = sample.timelines(), sample.share
-            del sample
-            yield from stored.each(
-                partial(time_to_event.fit, timelines, share, settings=stored.settings), own
-            )
+            yield from stored.each(partial(time_to_event.fit, shared.load(), settings=stored.settings), own)

@@ -1,5 +1,6 @@
 """The page, a CSV file for each table, and the workbook, in one folder."""
 
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -8,6 +9,7 @@ import pyarrow as pa
 from attribution_pipeline.analysis import readable
 from attribution_pipeline.analysis.results import Results
 from attribution_pipeline.core.errors import InputError
+from attribution_pipeline.core.threads import both
 from attribution_pipeline.report.content import Content
 from attribution_pipeline.report.csv_files import write_csv
 from attribution_pipeline.report.page import page_of
@@ -21,7 +23,14 @@ _LIST = ".report-files"
 
 def write_report(results: Results, folder: Path, ledger: bool = False) -> Path:
     report = Report(results)
-    shared, others = _shared_tables(report), _tables_without_sheets(results, ledger)
+    # Sorting a large input's paths takes as long as all the rest.
+    paths, rest = both(
+        partial(results.by_goal, readable.paths),
+        lambda: (_shared_tables(report), _tables_without_sheets(results, ledger), page_of(report)),
+        results.main.settings.compute.side_by_side,
+    )
+    shared, others, page = rest
+    shared["paths"] = paths
     files = {f"{name}.csv": table for name, table in (shared | others).items() if table is not None}
     names = {*files, WORKBOOK, PAGE}
     folder.mkdir(parents=True, exist_ok=True)
@@ -37,7 +46,7 @@ def write_report(results: Results, folder: Path, ledger: bool = False) -> Path:
             write_csv(table, Path(scratch, name))
         sheets = {name: table for name, table in shared.items() if table is not None}
         write_workbook(report, sheets, Path(scratch, WORKBOOK))
-        Path(scratch, PAGE).write_bytes(page_of(report).encode())
+        Path(scratch, PAGE).write_bytes(page.encode())
         Path(scratch, _LIST).write_text("\n".join(sorted(names)), "utf-8")
         for name in stale:
             (folder / name).unlink(missing_ok=True)
@@ -71,7 +80,7 @@ def _tables_of(content: Content) -> dict[str, pa.Table | None]:
         "removal_effects": readable.removal_effects(analysis) if has_chain else None,
         "transitions": transitions,
         "sequences": content.sequences,
-        "paths": readable.paths(analysis),
+        "paths": None,  # This holds its place among the sheets.
         "path_lengths": content.path_lengths,
         "time_to_conversion": content.times_to_conversion,
         "channel_roles": content.channel_roles,

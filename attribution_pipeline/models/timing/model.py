@@ -1,5 +1,6 @@
 """From timelines to the conversions and revenue that each channel's absence would lose."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,8 +28,9 @@ _LIKE_OTHER_VALUES = 5
 
 @dataclass(frozen=True)
 class Timing:
-    """Arrays follow the timelines' channels. A model that declined has zeros, and no replicates."""
+    """Arrays follow `channels`. A model that declined has zeros, and no replicates."""
 
+    channels: Sequence[str]
     conversions: Floats
     revenue: Floats
     delay_days: Floats
@@ -45,14 +47,19 @@ class Timing:
     declined: str | None = None
 
 
-def estimate(timelines: Timelines, start: int, end: int, lookback: int, intervals: bool) -> Timing:
-    """Fit the orders in `[start, end)`, from their events and the lookback's. Times are microseconds."""
-    channels, orders = len(timelines.channels), timelines.conversions
-    orders = orders[(timelines.time[orders] >= start) & (timelines.time[orders] < end)]
-    risk = _at_risk(timelines, start, end, lookback, len(orders))
+def estimate(parts: Sequence[Timelines], start: int, end: int, lookback: int, intervals: bool) -> Timing:
+    """Fit the orders in `[start, end)`, from their events and the lookback's. Times are microseconds.
+
+    The parts have no user in common.
+    """
+    orders = Timelines.concatenate([part.only_conversions for part in parts])
+    orders, channels = orders.where((orders.time >= start) & (orders.time < end)), len(orders.channels)
+    risk = _at_risk(parts, start, end, lookback, len(orders.time))
     if isinstance(risk, str):
         zeros = np.zeros(channels)
-        return Timing(zeros, zeros, np.full(channels, np.nan), zeros, zeros, zeros > 0, declined=risk)
+        return Timing(
+            orders.channels, zeros, zeros, np.full(channels, np.nan), zeros, zeros, zeros > 0, declined=risk
+        )
     sample = risk.sample
     kind_of = _kinds(sample, channels)
     visits = Visits(risk, kind_of[sample.touch_channel])
@@ -63,24 +70,33 @@ def estimate(timelines: Timelines, start: int, end: int, lookback: int, interval
     by_lag = own + through_visits
     shares, values = _within_kinds(sample, kind_of, causes)
     lost = sample.scale * risk.not_replaced * by_lag.sum(-1).clip(0)[:, kind_of] * shares
-    group = (timelines.group[orders],)
+    group = (orders.group,)
     conversions = at_most(lost, totals(group, ())[:, None])
-    revenue = at_most(conversions * values, totals(group, (), timelines.revenue[orders])[:, None])
+    revenue = at_most(conversions * values, totals(group, (), orders.revenue)[:, None])
     delays = np.where(conversions[0] >= 1, _median_days(by_lag[0].clip(0), risk.lags)[kind_of], np.nan)
     at_once = ratio(own[0] @ risk.lags.in_visit, by_lag[0].sum(-1)).clip(0, 1)
     is_met = np.bincount(sample.touch_channel, minlength=channels) > 0
     replicates = (conversions[1:], revenue[1:]) if intervals else (None, None)
     return Timing(
-        conversions[0], revenue[0], delays, at_once[kind_of], trailing[kind_of], is_met, *replicates
+        orders.channels,
+        conversions[0],
+        revenue[0],
+        delays,
+        at_once[kind_of],
+        trailing[kind_of],
+        is_met,
+        *replicates,
     )
 
 
-def _at_risk(timelines: Timelines, start: int, end: int, lookback: int, orders: int) -> Risk | str:
+def _at_risk(parts: Sequence[Timelines], start: int, end: int, lookback: int, orders: int) -> Risk | str:
     """What to fit, or why timing cannot be learnt."""
-    first, stop = timelines.between(start - lookback, end)
-    if orders < MIN_ORDERS or len((sample := draw(timelines, first, stop, start)).order_time) < MIN_ORDERS:
+    if (
+        orders < MIN_ORDERS
+        or len((sample := draw(parts, start - lookback, start, end)).order_time) < MIN_ORDERS
+    ):
         return f"fewer than {MIN_ORDERS} conversions follow a touch"
-    if timelines.time[stop - 1].max() - timelines.time[first].min() < _MIN_DAYS * DAY:
+    if np.ptp(np.append(sample.touch_time, sample.order_time)) < _MIN_DAYS * DAY:
         return f"the events span less than {_MIN_DAYS} days"
     risk = Risk(*on_clock(sample, lookback))
     if sample.buyer_share > (_MAX_FINAL_BUYER_SHARE if risk.orders_are_final else _MAX_BUYER_SHARE):

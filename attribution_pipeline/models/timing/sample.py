@@ -1,19 +1,20 @@
 """The users that the model is fitted to: no bots, and a sample where the log is large."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from attribution_pipeline.core.arrays import Floats, Ints
+from attribution_pipeline.core.arrays import Bools, Floats, Ints
 from attribution_pipeline.core.sequences import offsets_of, spans
 from attribution_pipeline.core.timelines import Timelines
 
 MIN_ORDERS = 30
-_MAX_ORDERS = 25_000
-_MAX_TOUCHES = 600_000
-MAX_PAIRS = 2_000_000
+_MAX_ORDERS = 15_000
+_MAX_TOUCHES = 300_000
+MAX_PAIRS = 1_000_000
 _BOT_EVENTS = 500
 _BOT_TIMES_MEDIAN = 30
 
@@ -53,44 +54,70 @@ def lottery(*keys: NDArray[Any]) -> Floats:
     return mixed / 2.0**64
 
 
-def draw(timelines: Timelines, first: Ints, stop: Ints, start: int) -> TimingSample:
-    """Of the users whose entries are `first:stop`. Keeps the orders from `start` on that follow a touch."""
-    events, sold = stop - first, timelines.conversions
-    touches = timelines.touches_before[stop] - timelines.touches_before[first]
-    buyer = np.searchsorted(stop, sold, "right")
-    is_inside = sold >= np.append(first, len(timelines.user))[buyer]
-    orders, ever = (
-        np.bincount(buyer[it], minlength=len(first))
-        for it in (is_inside & (timelines.time[sold] >= start), is_inside)
-    )
+class Users(NamedTuple):
+    """An entry for each user who has events in a span of time, in the order of the timelines."""
+
+    first: Ints
+    """The user's first entry in the span."""
+    events: Ints
+    touches: Ints
+    orders: Ints
+    """Those in the window, which is the span without its lookback."""
+    has_ordered: Bools
+    luck: Floats
+
+    @classmethod
+    def of(cls, timelines: Timelines, since: int, start: int, end: int) -> Self:
+        (first, stop), sold = timelines.between(since, end), timelines.conversions
+        buyer = np.searchsorted(stop, sold, "right")
+        is_inside = sold >= np.append(first, len(timelines.user))[buyer]
+        orders, ever = (
+            np.bincount(buyer[it], minlength=len(first)).astype(np.int32)
+            for it in (is_inside & (timelines.only_conversions.time >= start), is_inside)
+        )
+        events, touches = (stop - first).astype(np.int32), timelines.touches_before
+        luck = lottery(
+            timelines.group[first], timelines.summed_times[stop] - timelines.summed_times[first], events
+        )
+        return cls(first.astype(np.int32), events, touches[stop] - touches[first], orders, ever > 0, luck)
+
+
+def draw(parts: Sequence[Timelines], since: int, start: int, end: int) -> TimingSample:
+    """From the events in `[since, end)`. Keeps the orders from `start` on that follow a touch."""
+    # Part by part, since each fits in the processor's cache and most of their rows are not needed.
+    of_parts = [Users.of(part, since, start, end) for part in parts]
+    first, events, touches, orders, has_ordered, luck = map(np.concatenate, zip(*of_parts, strict=True))
     usable = (touches > 0) & (events <= max(_BOT_EVENTS, _BOT_TIMES_MEDIAN * np.median(events)))
-    pairs = orders.astype(float) * touches
-    usable &= pairs <= MAX_PAIRS
-    buyers, others = usable & (orders > 0), usable & (orders == 0)
+    buyers = np.flatnonzero(usable & (orders > 0))
+    pairs = orders[buyers].astype(float) * touches[buyers]
+    usable[buyers[pairs > MAX_PAIRS]] = False
+    buyers, pairs = buyers[pairs <= MAX_PAIRS], pairs[pairs <= MAX_PAIRS]
 
-    budgets = (orders, _MAX_ORDERS), (touches, _MAX_TOUCHES), (pairs, MAX_PAIRS)
-    one_buyer_in = max(1, *(amount[buyers].sum() / limit for amount, limit in budgets))
-    one_in = np.where(buyers, one_buyer_in, max(1, touches[others].sum() / _MAX_TOUCHES))
-    luck = lottery(
-        timelines.group[first], timelines.summed_times[stop] - timelines.summed_times[first], events
+    budgets = (orders[buyers], _MAX_ORDERS), (touches[buyers], _MAX_TOUCHES), (pairs, MAX_PAIRS)
+    one_buyer_in: float = max(1.0, *(float(amount.sum()) / limit for amount, limit in budgets))
+    one_other_in = max(1, int((touches * usable).sum() - touches[buyers].sum()) / _MAX_TOUCHES)
+    is_kept = usable & (luck < 1 / one_other_in)
+    is_kept[buyers] = luck[buyers] < 1 / one_buyer_in
+    kept = np.flatnonzero(is_kept)
+
+    by_part = np.split(kept, np.searchsorted(kept, np.cumsum([len(it.first) for it in of_parts[:-1]])))
+    timelines = Timelines.concatenate(
+        [part.where(spans(first[own], events[own])) for part, own in zip(parts, by_part, strict=True)]
     )
-    kept = np.flatnonzero(usable & (luck * one_in < 1))
-
-    rows, user = spans(first[kept], events[kept]), np.repeat(np.arange(len(kept)), events[kept])
-    time, channel, offsets = timelines.time[rows], timelines.channel[rows], offsets_of(touches[kept])
-    touch, order = channel >= 0, np.flatnonzero(timelines.converts[rows])
+    user, time = np.repeat(np.arange(len(kept)), events[kept]), timelines.time
+    touch, order, offsets = timelines.channel >= 0, timelines.conversions, offsets_of(touches[kept])
     touch_time = time[touch]
     order = order[time[order] >= np.maximum(start, touch_time[offsets[user[order]]])]
     return TimingSample(
         offsets=offsets,
-        group=timelines.group[first[kept]].astype(np.int64),
-        weight=one_in[kept] / one_buyer_in,
+        group=timelines.group[offsets_of(events[kept])[:-1]].astype(np.int64),
+        weight=np.where(orders[kept] > 0, 1, one_other_in / one_buyer_in),
         touch_user=user[touch],
         touch_time=touch_time,
-        touch_channel=channel[touch].astype(np.int64),
+        touch_channel=timelines.channel[touch].astype(np.int64),
         order_user=user[order],
         order_time=time[order],
-        order_revenue=timelines.revenue[rows[order]],
+        order_revenue=timelines.revenue[order],
         scale=orders[buyers].sum() / max(1, orders[kept].sum()),
-        buyer_share=np.count_nonzero(ever[usable]) / max(1, usable.sum()),
+        buyer_share=np.count_nonzero(has_ordered & usable) / max(1, np.count_nonzero(usable)),
     )

@@ -25,7 +25,11 @@ def keep(timelines, rows):
 
 
 def fit(timelines, first_day=0, lookback=30):
-    return estimate(timelines, first_day * DAY, 60 * DAY, lookback * DAY, intervals=True)
+    """With its arrays in the order of the timelines' channels."""
+    timing = estimate([timelines], first_day * DAY, 60 * DAY, lookback * DAY, intervals=True)
+    places = np.searchsorted(timing.channels, timelines.channels)
+    arrays = {name: it[..., places] for name, it in vars(timing).items() if isinstance(it, np.ndarray)}
+    return replace(timing, channels=timelines.channels, **arrays)
 
 
 def plain(effects=(0, 0.03, 0.06), delay=1.0, users=20_000, baseline=0.05, values=None, seed=0):
