@@ -94,7 +94,7 @@ def draw(parts: Sequence[Timelines], since: int, start: int, end: int) -> Timing
     buyers, pairs = buyers[pairs <= MAX_PAIRS], pairs[pairs <= MAX_PAIRS]
 
     budgets = (orders[buyers], _MAX_ORDERS), (touches[buyers], _MAX_TOUCHES), (pairs, MAX_PAIRS)
-    one_buyer_in: float = max(1.0, *(float(amount.sum()) / limit for amount, limit in budgets))
+    one_buyer_in = max(1.0, *(float(amount.sum()) / limit for amount, limit in budgets))
     one_other_in = max(1, int((touches * usable).sum() - touches[buyers].sum()) / _MAX_TOUCHES)
     is_kept = usable & (luck < 1 / one_other_in)
     is_kept[buyers] = luck[buyers] < 1 / one_buyer_in
@@ -118,6 +118,6 @@ def draw(parts: Sequence[Timelines], since: int, start: int, end: int) -> Timing
         order_user=user[order],
         order_time=time[order],
         order_revenue=timelines.revenue[order],
-        scale=orders[buyers].sum() / max(1, orders[kept].sum()),
+        scale=int(orders[buyers].sum()) / max(1, int(orders[kept].sum())),
         buyer_share=np.count_nonzero(has_ordered & usable) / max(1, np.count_nonzero(usable)),
     )
