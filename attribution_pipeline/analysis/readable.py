@@ -42,6 +42,8 @@ def readings(analysis: Analysis) -> list[str]:
 
 def distinct_paths(paths: Paths) -> tuple[Sequences, dict[str, Floats]]:
     """Each different path, and its total conversions, revenue and non-conversions."""
+    if paths.known_shares:  # Only a path table can repeat a path.
+        return paths.steps, {name: getattr(paths, name) for name in MEASURES}
     steps, path = paths.steps.distinct()
     return steps, {name: sum_by(path, getattr(paths, name), len(steps)) for name in MEASURES}
 
@@ -49,9 +51,10 @@ def distinct_paths(paths: Paths) -> tuple[Sequences, dict[str, Floats]]:
 def paths(analysis: Analysis) -> pa.Table:
     """Each different path with its outcomes, most conversions first. An empty path is an empty text."""
     steps, totals = distinct_paths(analysis.evidence.paths)
-    table = pa.table({"path": _spelled(analysis, steps)} | totals)
-    return table.sort_by(
-        [("conversions", "descending"), ("non_conversions", "descending"), ("path", "ascending")]
+    keys = [("conversions", "descending"), ("non_conversions", "descending"), ("path", "ascending")]
+    order = pc.sort_indices(pa.table(totals | {"path": steps.as_bytes()}), keys).to_numpy()
+    return pa.table(
+        {"path": _spelled(analysis, steps.take(order))} | {k: v[order] for k, v in totals.items()}
     )
 
 

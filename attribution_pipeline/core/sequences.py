@@ -121,11 +121,15 @@ class Sequences:
         recode = np.array([place.get(name, -1) for name in self.names], np.int32)
         return type(self)(self.offsets, recode.take(self.codes), names)
 
+    def as_bytes(self) -> pa.Array:
+        """Each path as a short key. Keys sort as the paths' codes do."""
+        codes = self.codes.astype(np.min_scalar_type(len(self.names)).newbyteorder(">"))
+        buffers = [None, pa.py_buffer(self.offsets * codes.itemsize), pa.py_buffer(codes)]
+        return pa.Array.from_buffers(pa.large_binary(), len(self), buffers)
+
     def distinct(self) -> tuple[Self, Ints]:
         """The different paths, and which of them each path is."""
-        codes = self.codes.astype(np.min_scalar_type(len(self.names)))
-        buffers = [None, pa.py_buffer(self.offsets * codes.itemsize), pa.py_buffer(codes)]
-        encoded = pa.Array.from_buffers(pa.large_binary(), len(self), buffers).dictionary_encode()
+        encoded = self.as_bytes().dictionary_encode()
         which = encoded.indices.to_numpy()
         example = np.empty(len(encoded.dictionary), np.int64)
         example[which] = np.arange(len(self))

@@ -22,12 +22,12 @@ _LIST = ".report-files"
 
 
 def write_report(results: Results, folder: Path, ledger: bool = False) -> Path:
-    report = Report(results)
+    report, threads = Report(results), results.main.settings.compute.side_by_side
     # Sorting a large input's paths takes as long as all the rest.
     paths, rest = both(
         partial(results.by_goal, readable.paths),
         lambda: (_shared_tables(report), _tables_without_sheets(results, ledger), page_of(report)),
-        results.main.settings.compute.side_by_side,
+        threads,
     )
     shared, others, page = rest
     shared["paths"] = paths
@@ -42,10 +42,12 @@ def write_report(results: Results, folder: Path, ledger: bool = False) -> Path:
         )
     stale = (earlier - names) & {f"{name}.csv" for name in shared | others}
     with TemporaryDirectory(prefix=".report-", dir=folder) as scratch:
-        for name, table in files.items():
-            write_csv(table, Path(scratch, name))
         sheets = {name: table for name, table in shared.items() if table is not None}
-        write_workbook(report, sheets, Path(scratch, WORKBOOK))
+        both(
+            lambda: [*map(write_csv, files.values(), (Path(scratch, name) for name in files))],
+            partial(write_workbook, report, sheets, Path(scratch, WORKBOOK)),
+            threads,
+        )
         Path(scratch, PAGE).write_bytes(page.encode())
         Path(scratch, _LIST).write_text("\n".join(sorted(names)), "utf-8")
         for name in stale:

@@ -119,5 +119,5 @@ def draw(parts: Sequence[Timelines], since: int, start: int, end: int) -> Timing
         order_time=time[order],
         order_revenue=timelines.revenue[order],
         scale=int(orders[buyers].sum()) / max(1, int(orders[kept].sum())),
-        buyer_share=np.count_nonzero(has_ordered & usable) / max(1, np.count_nonzero(usable)),
+        buyer_share=float((has_ordered & usable).sum() / (usable.sum() or 1)),
     )
