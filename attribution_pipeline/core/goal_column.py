@@ -8,7 +8,7 @@ GOAL = pa.field("goal", pa.string())
 
 def of_goal(rows: pa.Table, goal: str | None) -> pa.Table:
     """One goal's rows, or every row if the goal is None."""
-    return rows if goal is None else rows.filter(pc.field(GOAL.name) == goal)
+    return rows if goal is None else rows.filter(pc.equal(rows[GOAL.name], goal))
 
 
 def with_goal(rows: pa.Table, goal: str | None) -> pa.Table:

@@ -149,7 +149,7 @@ class Pipeline:
         pa.default_memory_pool().release_unused()  # What the asset before this one left behind.
         try:
             with open_engine(self.project.settings, asset.is_heavy) as engine, ExitStack() as stack:
-                stored = Stored(self.recipes, engine, asset.ancestors)
+                stored = Stored.open(self.recipes, engine, asset.ancestors)
                 stored.refuse(self._unmet(asset, step.days))
                 updates = [stack.enter_context(self.store.update(table.name)) for table in asset.tables]
                 self._fill(asset, stored, updates, outcome, say)

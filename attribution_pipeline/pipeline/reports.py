@@ -136,7 +136,7 @@ def _caveats(pipeline: Pipeline, stored: Stored, window: Window) -> list[str]:
 def _reading(pipeline: Pipeline) -> Iterator[Stored]:
     try:
         with open_engine(pipeline.project.settings, heavy=False) as engine:
-            yield Stored(pipeline.recipes, engine, pipeline.assets)
+            yield Stored.open(pipeline.recipes, engine, pipeline.assets)
     except (FileNotFoundError, duckdb.IOException) as error:
         raise InputError(
             f"A stored table could not be read; if a refresh was running, try again. {error}"

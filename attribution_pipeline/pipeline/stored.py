@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -13,19 +13,18 @@ from attribution_pipeline import decisions
 from attribution_pipeline.analysis.evidence import Evidence, spelling_days, spellings_of
 from attribution_pipeline.analysis.reconciliation import imbalance, reconcile_log
 from attribution_pipeline.core.arrays import Floats
-from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.core.errors import InputError
-from attribution_pipeline.core.goal_column import GOAL
+from attribution_pipeline.core.goal_column import GOAL, of_goal
 from attribution_pipeline.core.sql import cursor_of
 from attribution_pipeline.core.threads import in_threads
 from attribution_pipeline.core.window import Window, describe_days
 from attribution_pipeline.events.log import Log
 from attribution_pipeline.execution import Engine, open_engine
-from attribution_pipeline.journeys.cutting import JOURNEYS_SCHEMA
 from attribution_pipeline.journeys.gaps import gaps_beyond
 from attribution_pipeline.journeys.paths import Paths
 from attribution_pipeline.pipeline.asset import Asset
 from attribution_pipeline.pipeline.partitions import WINDOW_COLUMNS, between
+from attribution_pipeline.pipeline.recent_days import RecentDays
 from attribution_pipeline.pipeline.recipes import Recipes
 from attribution_pipeline.pipeline.windows import ROWS_PER_QUERY, journeys_of, paths_of
 from attribution_pipeline.settings import Settings
@@ -34,7 +33,6 @@ from attribution_pipeline.warehouse.store import Store
 
 T = TypeVar("T")
 R = TypeVar("R")
-_TABLES_KEPT, _SPARE_DAYS = 4, 10
 _UNDATED = "Spend without dates cannot be shared out over a project's windows. Add a date column."
 
 
@@ -44,10 +42,15 @@ class Stored:
     engine: Engine
     assets: Collection[Asset]
     """Those whose tables may be read."""
+    recent: RecentDays
     goal: GoalName = None
     """With one, only its rows are read, and the settings have its lookback."""
     prepared: Any = None
     """What the asset's `prepare` gave."""
+
+    @classmethod
+    def open(cls, recipes: Recipes, engine: Engine, assets: Collection[Asset]) -> Self:
+        return cls(recipes, engine, assets, RecentDays(recipes.store, engine.db))
 
     def of_goal(self, goal: GoalName) -> Self:
         return replace(self, goal=goal)
@@ -105,26 +108,11 @@ class Stored:
         return Log.as_settled(files, traits).then("FROM", f"WHERE {' OR '.join(needed)}")
 
     def conversions(self, days: list[date]) -> pa.Table:
-        return self._of_days("journeys", days)
+        return of_goal(self.recent.rows("journeys", days), self.goal)
 
-    def _of_days(self, name: str, days: list[date]) -> pa.Table:
-        parts = [self._of_day(name, day) for day in days if self.store.files(name, [day])]
-        return pa.concat_tables([self.store.tables[name].schema.empty_table(), *parts])
-
-    @cached_property
-    def _of_day(self) -> Callable[[str, date], pa.Table]:
-        """Neighbouring windows share nearly all their days. Of the journeys, only conversions are kept."""
-        store, shared = self.store, self.engine.db  # Through `self`, the cache would outlive this object.
-
-        @lru_cache(maxsize=_TABLES_KEPT * (self.settings.schedule.window_days + _SPARE_DAYS))
-        def read(name: str, day: date) -> pa.Table:
-            if name != "journeys":
-                return store.read(name, [day])
-            with cursor_of(shared) as db:
-                query = f"FROM {store.relation(name, [day])} WHERE converted"
-                return db.sql(query).to_arrow_table().cast(JOURNEYS_SCHEMA)
-
-        return read
+    def of_days(self, name: str, days: list[date]) -> pa.Table:
+        rows = self.recent.rows(name, days).combine_chunks()
+        return of_goal(rows, self.goal) if GOAL.name in rows.column_names else rows
 
     def paths(self, windows: list[Window]) -> Iterator[Callable[[], Paths]]:
         """For each window, a function that gives its paths. Neighbours are summed together."""
@@ -143,7 +131,7 @@ class Stored:
         )
 
     def spellings(self, window: Window) -> dict[str, str]:
-        counts = self._of_days("event_counts", spelling_days(window, self.settings).days())
+        counts = self.of_days("event_counts", spelling_days(window, self.settings).days())
         return spellings_of(counts, window, self.settings)
 
     def evidence(
@@ -153,8 +141,8 @@ class Stored:
         evidence = Evidence.of_log(
             inputs.events.files,
             recipes.coverage(window, self.goal),
-            self._of_days("event_counts", days),
-            self._of_days("copied_rows", days),
+            self.of_days("event_counts", days),
+            self.of_days("copied_rows", days),
             paths=paths,
             spellings=spellings,
             remarks=inputs.events.remarks,
@@ -171,7 +159,7 @@ class Stored:
             file.reading for file in (*inputs.spend.files, *inputs.experiments.files, *inputs.lookups.files)
         ]
         evidence = evidence.with_spend(
-            self._of_days("channel_spend", days), span, readings, inputs.spend.remarks
+            self.of_days("channel_spend", days), span, readings, inputs.spend.remarks
         )
         if has_undated_spend(recipes):
             gaps = dict.fromkeys(evidence.spend.amounts, "some spend has no dates")
@@ -189,7 +177,7 @@ class Stored:
             )
 
     def imbalance(self, window: Window, credit: pa.Table) -> str | None:
-        counts, copies = (self._of_days(name, window.days()) for name in ("event_counts", "copied_rows"))
+        counts, copies = (self.of_days(name, window.days()) for name in ("event_counts", "copied_rows"))
         return imbalance(reconcile_log(self.recipes.inputs.events.files, counts, copies, window), credit)
 
     # These two are seldom wanted, and may be asked for after this object's engine has closed.
@@ -213,8 +201,9 @@ class Stored:
         stored = self.store.partitions("raw_events")
         blocks: list[list[Window]] = []
         for window in windows:
-            days = days_read(Window(blocks[-1][0].first, window.last)) if blocks else []
-            if blocks and sum(stored[day]["rows"] for day in days) <= most_events:
+            follows = bool(blocks) and window.last > blocks[-1][-1].last
+            days = days_read(Window(blocks[-1][0].first, window.last)) if follows else []
+            if follows and sum(stored[day]["rows"] for day in days) <= most_events:
                 blocks[-1].append(window)
             else:
                 blocks.append([window])

@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
 from typing import NamedTuple
@@ -64,7 +64,8 @@ class Writer:
     def _checked(self, engine: Engine, days: list[date]) -> Iterator[_Checked]:
         """Each day's rows for each of the asset's tables, with all goals together."""
         asset, recipes = self.asset, self.recipes
-        views = [Stored(recipes, engine, asset.ancestors, *it) for it in self.prepared.items()]
+        stored = Stored.open(recipes, engine, asset.ancestors)
+        views = [replace(stored, goal=goal, prepared=it) for goal, it in self.prepared.items()]
         for day, *built in zip(days, *(asset.build(view, days) for view in views), strict=True):
             moved = [self._judge(view, day, rows) for view, (rows, *_) in zip(views, built, strict=True)]
             tables = []

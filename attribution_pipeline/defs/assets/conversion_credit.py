@@ -12,7 +12,7 @@ from attribution_pipeline.models.rules import RULES
 from attribution_pipeline.models.splitting import ledger
 from attribution_pipeline.pipeline.asset import Dep, Preview, asset
 from attribution_pipeline.pipeline.partitions import DAYS_OF_WINDOWS, NEWEST_WINDOW, SAME_DAY, with_window
-from attribution_pipeline.pipeline.splitting import splitting_basis
+from attribution_pipeline.pipeline.splitting import splitting_bases
 from attribution_pipeline.pipeline.stored import Stored
 
 SCHEMA = pa.schema(
@@ -45,7 +45,7 @@ def conversion_credit(stored: Stored, days: list[date]) -> Iterator[tuple[pa.Tab
         if not (rules and ends):
             yield from ((SCHEMA.empty_table(),) for _ in same_window)
             continue
-        channels, effects, spellings = splitting_basis(stored, window := recipes.window(ends[0]))
+        ((channels, effects, spellings),) = splitting_bases(stored, [window := recipes.window(ends[0])])
         for day in same_window:
             rows = ledger(stored.conversions([day]), channels, rules, effects, settings)
             yield (with_window(with_names(rows, spellings), window),)

@@ -20,7 +20,7 @@ from attribution_pipeline.pipeline.partitions import (
     days_of_splitting_window,
     splitting_window,
 )
-from attribution_pipeline.pipeline.splitting import splitting_basis
+from attribution_pipeline.pipeline.splitting import splitting_bases
 from attribution_pipeline.pipeline.stored import Stored
 
 
@@ -40,10 +40,12 @@ from attribution_pipeline.pipeline.stored import Stored
 )
 def daily_credit(stored: Stored, days: list[date]) -> Iterator[tuple[pa.Table]]:
     """One row per day, model, channel and campaign, with spend. Filter on one goal and model to sum."""
-    for window, alike in groupby(days, partial(splitting_window, stored.recipes, removal_effects)):
-        own, (channels, effects, spellings) = [*alike], splitting_basis(stored, window)
+    window_of = partial(splitting_window, stored.recipes, removal_effects)
+    runs = [(window, [*own]) for window, own in groupby(days, window_of)]
+    bases = splitting_bases(stored, [window for window, _ in runs])
+    for (window, own), (channels, effects, spellings) in zip(runs, bases, strict=True):
         spent = stored.store.read("channel_spend", own)
-        counts = stored.store.read("event_counts", window.days()) if len(spent) else None
+        counts = stored.of_days("event_counts", window.days()) if len(spent) else None
         spend = Spend.of(spent, channels, counts, None, None)
         names = {**spend.spellings, **spellings}
         rows = daily.daily_credit(
