@@ -1,6 +1,6 @@
-"""Ten times the events under a memory limit, and the cost of each part of a default report.
+"""How the cost grows with the events, the files and the channels, and what each part of a report adds.
 
-python benchmarks/scale.py [parts] [limit] [cluster] [coordinator] [--events 10000000]
+python benchmarks/scale.py [parts] [limit] [files] [channels] [cluster] [coordinator] [--events 10000000]
 """
 
 import argparse
@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from inputs import FIRST_DAY, write_daily_logs, write_log
+from inputs import FIRST_DAY, log_query, write_daily_logs, write_log
 from measuring import ATTRIBUTION, Cost, heading, in_turns, row, run
 
 from attribution_pipeline.core.sql import connect, literal
@@ -62,6 +62,33 @@ def limit(folder: Path, events: int) -> None:
         row(label, small, large, f"{large.seconds / small.seconds:.1f}x")
 
 
+def files(folder: Path, events: int) -> None:
+    one, many = write_log(folder / "events.csv", events // 10), folder / "many"
+    with connect() as db:
+        numbered = f"SELECT *, epoch(timestamp)::BIGINT // 1296 AS n FROM {literal(one)}"
+        db.execute(f"COPY ({numbered}) TO {literal(many)} (FORMAT csv, PARTITION_BY n)")
+    report = [*ATTRIBUTION, "report", "--out", folder / "report"]
+    whole, spread = in_turns(5, *(partial(run, [*report, it]) for it in (one, many)))
+    heading(f"{events // 10:,} events", "In one file", "In 2,000 files", "Ratio")
+    row("report --out", whole, spread, f"{spread.seconds / whole.seconds:.2f}x")
+
+
+def channels(folder: Path, events: int) -> None:
+    logs = {count: folder / f"{count}.csv" for count in (900, 9000)}
+    with connect() as db:
+        for count, file in logs.items():
+            channel = f"'c' || hash(timestamp, user_id) % {count} AS channel"
+            db.execute(
+                f"COPY (SELECT * REPLACE ({channel}) FROM ({log_query(100 * count)})) TO {literal(file)}"
+            )
+    heading("100 events a channel", "900 channels", "9,000 channels", "Ratio")
+    for options in (["--out", folder / "report"], ["--format", "json"]):
+        few, many = in_turns(
+            3, *(partial(run, [*ATTRIBUTION, "report", it, *options]) for it in logs.values())
+        )
+        row(f"report {options[0]}", few, many, f"{many.seconds / few.seconds:.1f}x")
+
+
 def cluster(folder: Path, events: int) -> None:
     from distributed import LocalCluster
 
@@ -98,7 +125,7 @@ def coordinator(folder: Path, events: int) -> None:
 
 
 def main() -> None:
-    every = {it.__name__: it for it in (parts, limit, cluster, coordinator)}
+    every = {it.__name__: it for it in (parts, limit, files, channels, cluster, coordinator)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=[*every])
     parser.add_argument("--events", type=int, default=10_000_000)

@@ -38,11 +38,11 @@ class Coverage:
     """A login still to come could move some of its events to another user."""
 
     days_of_data: int
-    """From the first event to the window's end, as far as the lookback."""
+    """The days from the first event to the window's end, but no more than the lookback."""
     days_without_orders: list[date]
     """The window's first and last days that lack orders, if chance cannot explain that."""
     days_of_history: int | None
-    """From the first conversion to the window's start, if new customers are told from returning ones."""
+    """The days from the first conversion to the window's start. None unless new customers are a segment."""
     lookback_before_data: int
     """How many days before the first event the paths of the window's first day could have begun."""
 
@@ -148,7 +148,7 @@ def within(table: pa.Table, window: Window) -> pa.Table:
 
 
 def with_names(rows: pa.Table, spellings: Mapping[str, str]) -> pa.Table:
-    """With the `channel` that each `channel_key` is usually spelled as."""
+    """Adds the column `channel`, with the usual spelling of each `channel_key`."""
     keys = pc.unique(rows["channel_key"])
     names = pa.array([spellings.get(key, key) for key in keys.to_pylist()], pa.string())
     place = rows.schema.get_field_index("channel_key")

@@ -55,7 +55,7 @@ class Results:
         return self if goal is None else type(self)([self.analyses[goal]], self._earlier)
 
     def checked(self) -> Self:
-        """Also works out the segments, so that one goal's keep a core busy while another's finish."""
+        """Works out every goal's credit and segments side by side, and checks that the credit adds up."""
         threads = self.main.settings.compute.side_by_side
         all_in_threads(lambda analysis: analysis.checked().segments, self.analyses.values(), threads)
         return self

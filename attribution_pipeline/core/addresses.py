@@ -32,7 +32,7 @@ def without_password(text: str) -> str:
 
 @dataclass(frozen=True)
 class Address:
-    """Where something is. As text it has no password."""
+    """The URL of a database or a bucket. As text it has no password."""
 
     url: str = field(repr=False)
 
@@ -53,7 +53,7 @@ class Address:
 
     @property
     def scheme(self) -> str:
-        """In lower case and without a driver's name. It is empty for a path."""
+        """The scheme in lower case and without a driver's name. It is empty for a path."""
         return re.split(r"[+:]", self.url)[0].lower() if is_url(self.url) else ""
 
     def hide_in(self, message: str) -> str:

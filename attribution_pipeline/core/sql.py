@@ -111,7 +111,7 @@ def one_row(db: Database, query: str) -> tuple[Any, ...]:
 
 
 def write_unless_empty(db: Database, query: str, target: Path) -> None:
-    """As Parquet. A stored record may already point at the target, so it is never left half written."""
+    """Writes the rows as Parquet. A stored record may point at the target, so it is never half written."""
     draft = target.with_name(f"draft-{target.name}")
     if one_row(db, f"COPY ({query}) TO {literal(draft)} (FORMAT parquet)")[0]:
         draft.replace(target)

@@ -7,7 +7,7 @@ _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u206
 
 
 def printable(text: str, lines: bool = False) -> str:
-    """With the characters that a terminal would act on written as escapes."""
+    """The text with an escape for each character that a terminal would act on."""
     return _CONTROLS.sub(lambda it: it[0] if lines and it[0] == "\n" else ascii(it[0])[1:-1], text)
 
 

@@ -17,7 +17,7 @@ def in_threads(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iter
 
 
 def all_in_threads(work: Callable[[T], R], items: Collection[T], threads: int) -> list[R]:
-    """For results that are all kept anyway. A long task does not hold up those after it."""
+    """Like `map`, for results that are all kept. A long task does not hold up those after it."""
     if len(items) < 2 or threads < 2:
         return [*map(work, items)]  # A thread would take a fifth of a small table's time.
     with ThreadPoolExecutor(min(threads, _MOST_THREADS)) as pool:

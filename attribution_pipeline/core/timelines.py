@@ -54,12 +54,12 @@ class Timelines:
 
     @cached_property
     def touches_before(self) -> Ints:
-        """How many there are before each entry."""
+        """The number of touches before each entry."""
         return np.cumsum(np.append(False, self.channel >= 0), dtype=np.int32)
 
     @cached_property
     def summed_times(self) -> Ints:
-        """Of the entries before each one. The sums wrap around, and their differences are still exact."""
+        """The sum of the times before each entry. Sums wrap around, and their differences are still exact."""
         return offsets_of(self.time)
 
     def where(self, entries: Ints | Bools | slice) -> Self:

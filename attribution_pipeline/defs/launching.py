@@ -38,7 +38,7 @@ _REPOSITORY = RemoteRepositoryOrigin(RegisteredCodeLocationOrigin("attribution")
 def refresh_if_needed(
     pipeline: Pipeline, windows: Window | None, rebuild: bool, accept_removals: bool, say: Say
 ) -> None:
-    """For the windows that end on these days, or for the whole project. The caller holds its lock."""
+    """Builds the windows that end on these days, or all of them. The caller holds the project's lock."""
     project, graph, scheduled = pipeline.project, Graph(pipeline.project), pipeline.project.scheduled()
     if lacking := waits_for(pipeline):
         raise InputError(lacking)

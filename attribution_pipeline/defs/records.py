@@ -110,12 +110,12 @@ class Records:
         return (tags.get(_DATA), tags.get(_CODE)) == (data, code)
 
     def passed(self, key: dg.AssetKey, check: str) -> bool | None:
-        """None if the check has no result."""
+        """Whether the check last passed, or None if it has no result."""
         record = self._instance.get_latest_asset_check_evaluation_record(dg.AssetCheckKey(key, check))
         return {"SUCCEEDED": True, "FAILED": False}.get(record.status.name) if record else None
 
     def tags(self, data: str, code: str, deps: Sequence[dg.AssetDep]) -> dict[str, str]:
-        """From these Dagster tells whether the code or an input has changed since."""
+        """The tags from which Dagster tells whether the code or an input has changed since."""
         tags = {_DATA: data, _CODE: code, "dagster/data_version_is_user_provided": "true"}
         for dep in deps:
             name, (version, pointer) = dep.asset_key.to_user_string(), self._last_event(dep.asset_key)
@@ -124,7 +124,7 @@ class Records:
         return tags
 
     def _find_last_event(self, key: dg.AssetKey) -> tuple[str, int | None]:
-        """Its data version and its id."""
+        """The data version and the id of the asset's last event."""
         latest = self._instance.get_latest_data_version_record(key)
         return (_version(latest.event_log_entry), latest.storage_id) if latest else ("INITIAL", None)
 

@@ -19,7 +19,7 @@ def is_of_goal(goal: GoalName, settings: Settings) -> str:
 
 
 def _events_of(goal: str, settings: Settings) -> list[str]:
-    """In every spelling that the goals have for them."""
+    """The goal's events, in every spelling that the goals have for them."""
     own = {*map(plain, settings.goals[goal].events)}
     return [it for it in settings.conversion_events or () if plain(it) in own]
 

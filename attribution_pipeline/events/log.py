@@ -40,7 +40,7 @@ class Traits:
     has_logins: bool
     """Some file has both kinds of id. Otherwise they are two names for one kind."""
     segment_columns: tuple[str, ...]
-    """Those of `report.segments` that some file has."""
+    """The columns of `report.segments` that some file has."""
 
     @classmethod
     def of(cls, readings: Iterable[Reading]) -> Self:
@@ -58,7 +58,7 @@ class Traits:
 
     @property
     def columns(self) -> tuple[str, ...]:
-        """Those of the settled rows."""
+        """The columns that the rows have once orders and ids are settled."""
         kept = (name for name in self.read_columns if name not in SPENT_COLUMNS)
         return (*kept, *(ORDER_COLUMNS if self.has_orders else ()))
 
@@ -81,7 +81,7 @@ class Log:
     traits: Traits
     files: Sequence[Path] = ()
     numbers: Sequence[int] | None = None
-    """Those of files as read. Settled files need none."""
+    """Each file's number among all the input's. Settled files need none."""
     steps: tuple[tuple[str, str], ...] = ()
     """SQL to put before and after the rows. It reads only files, so any process can run it."""
 

@@ -123,7 +123,7 @@ def settle(
 
 
 def register_exports(db: Database, files: Sequence[LogFile]) -> None:
-    """As the table `exports`, which says what kind of file each number stands for."""
+    """Makes the table `exports`, which says what kind of file each number stands for."""
     readings = [file.reading for file in files]
     columns = {
         "file": range(len(files)),

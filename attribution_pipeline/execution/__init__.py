@@ -29,7 +29,7 @@ def open_engine(settings: Settings, heavy: bool = True) -> Iterator[Engine]:
 
 
 def on_any_worker(settings: Settings, work: Callable[[], T]) -> T:
-    """For reading what is stored. That must not need the cluster, so it is done here if none answers."""
+    """Runs work that reads stored tables on a worker, or here if there is no cluster or it is down."""
     if settings.compute.dask_scheduler:
         with suppress(LostConnectionError), open_engine(settings) as engine:
             return engine.run_one(partial(_without_database, work))

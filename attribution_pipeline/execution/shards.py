@@ -24,7 +24,7 @@ def shards_needed(rows: int, compute: Compute) -> int:
 def scatter(
     rows: str, ids: Sequence[str], hash_function: str, count: int, scratch: Path, db: Database
 ) -> Shards:
-    """Into a new folder. A row goes by the first of the `ids` that it has."""
+    """Deals the rows into shards in a new folder. A row goes by the first of the `ids` that it has."""
     folder = Path(mkdtemp(dir=scratch))
     shard = f"{hash_function}(coalesce({', '.join(ids)}, epoch_us(occurred_at)::VARCHAR)) % {count} AS shard"
     options = "FORMAT parquet, PARTITION_BY shard, DICTIONARY_SIZE_LIMIT 0, WRITE_BLOOM_FILTER false"

@@ -11,7 +11,7 @@ from attribution_pipeline.events.screening import Screened
 
 
 def gaps_beyond(lookback_days: float, since: date, events: Screened) -> Floats:
-    """In days, for the conversions from `since` on that come straight after a touch."""
+    """The gaps in days, for the conversions from `since` on that come straight after a touch."""
     timelines = events.timelines
     conversion = np.flatnonzero(timelines.converts[1:]) + 1
     conversion = conversion[

@@ -33,13 +33,13 @@ class Shares:
     revenue: Floats
     non_conversions: Floats
     segment: Ints | None = None
-    """Where there are segments, each entry is also of one of them."""
+    """Each entry's segment, if there are segments."""
 
     def where(self, entries: Ints) -> Self:
         return type(self)(*(None if it is None else it[entries] for it in vars(self).values()))  # type: ignore[arg-type]
 
     def summed(self, paths: int, segments: int) -> Self:
-        """With one entry for each path, group and segment."""
+        """The same shares, with one entry for each path, group and segment."""
         key, segments = self.path.astype(np.int64) * GROUPS + self.group, max(segments, 1)
         keys: Ints = key if self.segment is None else key * segments + self.segment.astype(np.int64)
         cells, cell = renumber(keys, paths * GROUPS * segments)
@@ -72,7 +72,7 @@ class Paths:
 
     @classmethod
     def from_table(cls, table: pa.Table) -> Self:
-        """From rows of path, user_group, the measures and segments."""
+        """Reads a table with the columns path, user_group and segments, and the measures."""
         paths, segments = (table[name].dictionary_encode().combine_chunks() for name in ("path", "segments"))
         a, b, c = (table[name].to_numpy().astype(float) for name in MEASURES)
         segment = segments.indices.to_numpy() if len(segments.dictionary) else None
@@ -110,7 +110,7 @@ class Paths:
         return replace(self, known_shares=self.shares.summed(len(self.steps), len(self.segments)))
 
     def of_entries(self, entries: Ints) -> Self:
-        """Only what these entries of its shares hold."""
+        """The paths and outcomes of only these entries of its shares."""
         shares = self.shares.where(entries)
         used, path = renumber(shares.path, len(self.steps))
         present, segment = (

@@ -30,7 +30,7 @@ class Splitter:
 
     @classmethod
     def of_conversions(cls, conversions: pa.Table, channels: Sequence[str], settings: Model) -> "Splitter":
-        """From converting journeys, which also know when each touch was."""
+        """A splitter of converting journeys, which also know when each touch was."""
         paths = Paths.of_conversions(conversions, channels)
         ended_at = conversions["ended_at"].cast(pa.int64()).to_numpy()
         touched_at = pc.list_flatten(conversions["touched_at"]).cast(pa.int64()).to_numpy()

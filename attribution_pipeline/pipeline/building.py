@@ -40,7 +40,7 @@ class Scope(NamedTuple):
     rebuild: bool = False
     """All of that is built even if it is current."""
     forced: Sequence[date] = ()
-    """These partitions are."""
+    """These partitions are built even if they are current."""
 
 
 class Step(NamedTuple):

@@ -48,7 +48,7 @@ class Run(NamedTuple):
     days: list[date]
     cuts: Sequence[_Cut]
     place: int
-    """Of its record batch in each of the files."""
+    """The number of its record batch in each of the files."""
 
 
 def cut_by_user(stored: Stored, days: list[date]) -> list[Run]:

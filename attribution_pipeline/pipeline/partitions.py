@@ -29,7 +29,7 @@ class Partitions:
     filled: Callable[[Recipes], list[date]]
     """The days whose partitions can have rows, in order."""
     needed_by: Callable[[Recipes, Window], Iterable[date]] | None = None
-    """Those that one window needs. Without this, all of them are kept up to date together."""
+    """The partitions that one window needs. Without this, all of them are kept up to date together."""
     are_windows: bool = False
     is_single: bool = False
     """There is only ever one, so Dagster shows the asset without partitions."""
@@ -39,7 +39,7 @@ class Partitions:
         return self.filled(recipes) if self.is_single else sorted({*self.filled(recipes), *recipes.ends})
 
     def wanted(self, recipes: Recipes, ends: list[date] | None) -> list[date]:
-        """For the windows that end on these days, or for the whole project."""
+        """The partitions that the windows ending on these days need. With None, every partition."""
         if ends is None or self.needed_by is None:
             return self.every(recipes)
         return sorted({*ends}.union(*(self.needed_by(recipes, recipes.window(end)) for end in ends)))
@@ -107,7 +107,7 @@ class Days:
         return between(recipes.filled(upstream), span)
 
     def offsets(self, settings: Settings) -> tuple[int, int]:
-        """As Dagster's partition mappings count them. Only the files can show that logins reach further."""
+        """The reach as Dagster's offsets, without the further reach of logins that only files show."""
         before, after = self.reach(settings, Traits.of(()))
         return -before, after
 
@@ -150,7 +150,7 @@ def days_of_splitting_window(built: Asset) -> Days:
 
 
 class _SoFar(Days):
-    """Its own window, and every current one before it."""
+    """A partition's own window, and every current window before it."""
 
     def of(self, recipes: Recipes, upstream: Asset, day: date) -> list[date]:
         return [*between(recipes.fresh(upstream), Window(date.min, day - timedelta(1))), day]

@@ -15,7 +15,7 @@ from attribution_pipeline.pipeline.stored_analysis import StoredAnalysis, each_w
 class Basis(NamedTuple):
     channels: Sequence[str]
     effects: Floats
-    """Those of `markov`."""
+    """The removal effects of `markov`."""
     spellings: Mapping[str, str]
 
 

@@ -41,10 +41,10 @@ class Stored:
     recipes: Recipes
     engine: Engine
     assets: Collection[Asset]
-    """Those whose tables may be read."""
+    """The assets whose tables may be read."""
     recent: RecentDays
     goal: GoalName = None
-    """With one, only its rows are read, and the settings have its lookback."""
+    """If it is set, only that goal's rows are read, and the settings have its lookback."""
     prepared: Any = None
     """What the asset's `prepare` gave."""
 
@@ -96,7 +96,7 @@ class Stored:
         return Log.as_settled(self.store.files("raw_events", self.raw_days(window)), self.recipes.traits)
 
     def log_with_customers(self, window: Window) -> Log:
-        """Also every earlier conversion, and every login that can say whose one was."""
+        """The window's events, with all earlier conversions and the logins that say who made them."""
         traits, near = self.recipes.traits, window.widened(*self.recipes.traits.reach(self.settings))
         files = self.store.files("raw_events", self.event_days(Window(date.min, near.last)))
         since, _ = near.instants(self.settings.input.timezone)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from attribution_pipeline.sources.logs.events import read_events
     from attribution_pipeline.sources.opening.sheets import open_source
     from attribution_pipeline.sources.opening.source import Source
-    from attribution_pipeline.sources.path_tables import read_paths
+    from attribution_pipeline.sources.path_tables.reading import read_paths
     from attribution_pipeline.sources.small_tables.readers import read_table
 
 __all__ = [
@@ -29,7 +29,7 @@ _MODULES = {
     "check_together": "checks.agreement",
     "open_source": "opening.sheets",
     "read_events": "logs.events",
-    "read_paths": "path_tables",
+    "read_paths": "path_tables.reading",
     "read_table": "small_tables.readers",
 }
 

@@ -50,7 +50,7 @@ class FileSet:
     """The files that feed one table, taken together."""
 
     files: Sequence[InputFile] = ()
-    """In the order that settles ties."""
+    """They are in the order that settles ties in time."""
     key: str = ""
     """What they settle together is cached under this."""
     digests: Mapping[date, str] = field(default_factory=dict)

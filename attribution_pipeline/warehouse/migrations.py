@@ -46,7 +46,7 @@ def _add_columns(store: Store) -> None:
 
 
 def _note_kept_versions(store: Store) -> None:
-    """Of a version that a killed refresh copied, only the cache knows the name and the role."""
+    """Records each kept version's name and role. After a killed refresh, only the cache knows them."""
     for cached in map(read_json, sorted(store.root.glob("files/*.json"))):
         if (folder := store.root / "history" / cached["content"]).exists():
             write_json(folder.with_suffix(".json"), {key: cached[key] for key in ("name", "role", "content")})
@@ -64,7 +64,7 @@ def _reading(file: dict[str, Any]) -> dict[str, Any]:
 
 
 def _widen_cached_rows(store: Store, file: InputFile) -> None:
-    """These can be the only copy of a version that is gone."""
+    """Adds today's columns to a file's cached rows, which can be the only copy of a file that is gone."""
     path, schema = (
         store.root / "files" / f"{file.key}.parquet",
         SPEND_SCHEMA if file.role == "spend" else LOG_SCHEMA,

@@ -23,7 +23,7 @@ _ENCODINGS = {
     **dict.fromkeys(["path", "conversion_key"], "DELTA_BYTE_ARRAY"),
     "revenue": "PLAIN",
 }
-"""Of the columns whose values seldom repeat. The others get dictionaries."""
+"""These suit the columns whose values seldom repeat. The others get dictionaries."""
 
 
 def write_packed(rows: pa.Table, file: Path) -> None:

@@ -32,7 +32,7 @@ class Table:
     """What one row is."""
     schema: pa.Schema
     meanings: Mapping[str, str] = field(default_factory=dict)
-    """Of the columns that no other table has."""
+    """What a column means here, where that differs from its meaning in `columns.py`."""
 
 
 class Recipe(TypedDict):

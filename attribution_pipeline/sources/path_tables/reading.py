@@ -19,10 +19,10 @@ from attribution_pipeline.sources.loading.currencies import note_currencies
 from attribution_pipeline.sources.loading.totals import MAYBE_TOTALS, unlabelled_totals
 from attribution_pipeline.sources.loading.typed_rows import Field, Loader
 from attribution_pipeline.sources.opening.source import Source
-from attribution_pipeline.sources.outcome_steps import split_outcomes
 from attribution_pipeline.sources.parsers import cells
 from attribution_pipeline.sources.parsers.numbers import MAX_AMOUNT, Counts
 from attribution_pipeline.sources.parsers.path_steps import JOINER, split_paths
+from attribution_pipeline.sources.path_tables.outcome_steps import split_outcomes
 from attribution_pipeline.sources.tables import PathTable, Reading
 
 AMOUNTS = ("conversions", "revenue", "non_conversions")

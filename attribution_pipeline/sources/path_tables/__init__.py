@@ -1,0 +1,1 @@
+"""Tables of ready-made paths, with the outcomes of the journeys along each."""
