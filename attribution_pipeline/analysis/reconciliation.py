@@ -28,9 +28,7 @@ class Line(NamedTuple):
 def reconcile(readings: Sequence[Reading], later: Iterable[Line]) -> list[Line]:
     """Joins what reading the files counted to the lines of the `later` steps, with one line per reason."""
     lines = [Line(READ, "rows in the input", it.rows_read, it.revenue_read) for it in readings]
-    lines += [
-        Line(READ, "conversions made from counts or repeated outcomes", it.rows_made, 0) for it in readings
-    ]
+    lines += [Line(READ, "conversions made from journey outcomes", it.rows_made, 0) for it in readings]
     lines += later
     lines += [Line(LEFT_OUT, reason, *amounts) for it in readings for reason, amounts in it.left_out.items()]
     totals: dict[tuple[str, str], tuple[int, float]] = {}

@@ -17,7 +17,7 @@ from uuid import uuid4
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from attribution_pipeline.core.errors import InputError, LostConnectionError
+from attribution_pipeline.core.errors import InputError, LostConnectionError, each_despite_problems
 from attribution_pipeline.core.progress import track
 from attribution_pipeline.core.sql import Database, connect, parquet_files
 from attribution_pipeline.events.batches import Pass, Work
@@ -74,7 +74,9 @@ class Cluster(Engine):
             for task in tasks
         ]
         try:
-            for future in track(futures, description, len(futures)):
+            for number, future in enumerate(track(futures, description, len(futures))):
+                if isinstance(future.exception(), InputError):
+                    each_despite_problems(it.result for it in futures[number:])
                 yield future.result()
                 future.release()
         finally:

@@ -68,7 +68,7 @@ class Chain:
         earned = flow * model["mean_revenue"].fill_null(0).to_numpy()
         inside = target < size
         return cls(
-            order=model["order"][0].as_py() if len(model) else 1,
+            order=model["order"][0].as_py(),
             states=states,
             source=source[inside],
             target=target[inside],

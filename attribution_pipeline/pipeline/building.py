@@ -184,4 +184,5 @@ class Pipeline:
         for update in updates:
             update.drop(dropped)
         if asset.stores_newest_only:
-            updates[0].drop_rows(updates[0].partitions.keys() - {self.recipes.newest})
+            # A stale window keeps its rows, since the view could not work them out any more.
+            updates[0].drop_rows({*self.recipes.fresh(asset)} - {self.recipes.newest})

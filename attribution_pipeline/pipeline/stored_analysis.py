@@ -72,12 +72,12 @@ class StoredAnalysis(Analysis):
 
     @cached_property
     def chain(self) -> Chain:
-        return super().chain if (rows := self._rows("markov_model")) is None else Chain.from_model(rows)
+        return Chain.from_model(rows) if (rows := self._rows("markov_model")) else super().chain
 
     @cached_property
     def effects(self) -> dict[str, Floats]:
         rows = self._rows("removal_effects")
-        return super().effects if rows is None else effects_of_table(rows, self.paths.channels)
+        return effects_of_table(rows, self.paths.channels) if rows else super().effects
 
     @cached_property
     def incremental_effects(self) -> pa.Table:

@@ -79,7 +79,7 @@ class Reading:
     """One line for the user: format, separator, the column taken for each role, date order."""
     rows_read: int = 0
     rows_made: int = 0
-    """Conversion rows made from a count, or from an outcome that touch rows repeat."""
+    """Conversion rows made from outcomes that touch rows repeat."""
     revenue_read: float = 0.0
     left_out: dict[str, tuple[int, float]] = field(default_factory=dict)
     """Rows and revenue that never reached the table, by reason."""

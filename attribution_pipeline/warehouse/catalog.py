@@ -55,6 +55,7 @@ def _views(store: Store) -> dict[str, str]:
         continued=continued_journeys(rows("journeys")),
         stored_paths=rows("paths"),
         paths_manifest=files("paths/manifest.json"),
+        journeys_manifest=files("journeys/manifest.json"),
         summed_paths=summed_paths("held", "window_start, window_end"),
         manifests=files("*/manifest.json"),
         quarantine=files("input_files/quarantine.json"),

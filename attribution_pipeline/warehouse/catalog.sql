@@ -2,13 +2,21 @@ CREATE OR REPLACE VIEW journeys AS
 SELECT * EXCLUDE (continues, continued_on) FROM {continued} WHERE continued_on IS NULL;
 
 -- A window whose rows are not stored is summed from the journeys that stood on its last day.
+-- It has no rows while those are built with different settings or code, as after a partial backfill.
 CREATE OR REPLACE VIEW paths AS
-WITH windows AS (
+WITH unstored AS (
     SELECT day - (settings."schedule.window_days" - 1) AS window_start, day AS window_end
     FROM read_json({paths_manifest}, format = 'array', hive_partitioning = false, columns = {{
         day: 'DATE', "rows": 'BIGINT', settings: 'STRUCT("schedule.window_days" INTEGER)'
     }})
     WHERE "rows" = 0
+), windows AS (
+    SELECT window_start, window_end
+    FROM unstored JOIN read_json({journeys_manifest}, format = 'array', hive_partitioning = false, columns = {{
+        day: 'DATE', code: 'VARCHAR', settings: 'JSON'
+    }}) ON day BETWEEN window_start AND window_end
+    GROUP BY ALL
+    HAVING count(DISTINCT concat(code, settings)) = 1
 ), held AS (
     FROM {continued} JOIN windows
         ON day BETWEEN window_start AND window_end AND coalesce(continued_on, DATE '9999-01-01') > window_end

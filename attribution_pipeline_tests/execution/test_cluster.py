@@ -108,9 +108,10 @@ def test_a_worker_killed_midway_changes_nothing(cluster, events, monkeypatch):
     assert killed
 
 
-def test_a_bad_file_is_named_from_a_worker(cluster, events):
-    add_file(events.parent, "bad.csv", events_of(day(1), rows=3) + "u,d,soon,Email,0,,\n")
-    with pytest.raises(InputError, match=r"bad\.csv.*soon"):
+def test_every_bad_file_is_named_from_a_worker(cluster, events):
+    for name in ("bad.csv", "worse.csv"):
+        add_file(events.parent, name, events_of(day(1), rows=3) + "u,d,soon,Email,0,,\n")
+    with pytest.raises(InputError, match=r"(?s)bad\.csv.*soon.*worse\.csv"):
         credit(events, cluster.scheduler_address)
 
 

@@ -10,6 +10,7 @@ import pytest
 from attribution_pipeline import InputError, attribute
 from attribution_pipeline.core.window import Window
 from attribution_pipeline_tests.projects import (
+    QUICK,
     add_file,
     assert_same_tables,
     build,
@@ -165,6 +166,28 @@ def test_working_a_few_days_and_users_at_a_time_changes_nothing(folder, monkeypa
     for limit in ("windows.ROWS_PER_QUERY", "stored.ROWS_PER_QUERY", *sorts):
         monkeypatch.setattr(f"attribution_pipeline.pipeline.{limit}", 100)
     assert_same_tables(snapshot(folder), rebuilt(folder))
+
+
+def test_the_view_of_paths_never_mixes_journeys_of_two_settings(tmp_path):
+    totals = "SELECT window_end, sum(non_conversions) FROM paths GROUP BY ALL"
+    build(folder := make_project(tmp_path, days=9, **QUICK))
+    old = query(folder, totals).values.tolist()
+    configure(folder, journeys={"lookback_days": 0.2}, **QUICK)
+    build(folder, ends=[day(4)])
+    partly = query(folder, totals).values.tolist()
+    build(folder)
+    new = query(folder, totals).values.tolist()
+    assert all(it in old + new for it in partly)
+    assert {it in old for it in partly} == {True, False}
+
+
+def test_a_window_without_touches_has_the_models_of_a_report(tmp_path):
+    folder = configure(tmp_path, model={"order": 2}, schedule={"start": day(0)})
+    add_file(folder, "a.csv", f"u,d,{day(0)} 12:00,,1,5,o1\nv,e,{day(1)} 12:00,Email,0,,\n")
+    build(folder)
+    stored = query(folder, f"FROM attribution_report WHERE window_end = '{day(0)}'")
+    assert {*stored.model} == {*attribute(config=folder / "attribution.toml", end=day(0)).credit.model}
+    assert "markov_state_mean" in {*stored.model}
 
 
 def test_partitions_record_their_settings_and_inputs(folder):

@@ -25,7 +25,7 @@ def log(names, *rows):
         ("Is Conversion", "no", " Yes"),
         ("is_converting_session", "0", "1"),
         ("conversion_status", "Not converted", "Converted"),
-        ("transactions", "", "1"),
+        ("transactions", "", "2"),
         ("event_name", "page_view", "purchase"),
         ("event", "Product Viewed", "Order Completed"),
         ("touchpoint_type", "click", "conversion"),
@@ -169,30 +169,13 @@ def test_outcomes_repeated_without_a_journey_id_need_a_setting(read):
         read(text)
     assert len(read(text, columns={"journey_id": "user_id"}).conversions) == 20
     assert len(read(text, columns={"journey_id": ""}).conversions) == 40
+    orders = read(text.replace(",0,5", ",1,5"))
+    assert len(orders.conversions) == 80
+    assert 'columns.journey_id = "user_id"' in orders.reading.description
     # One row that does not convert, different amounts, or renewals through one channel settle it.
     assert len(read(text + "1,2026-03-03,A,0,\n").conversions) == 40
     assert len(read(text.replace("B,1,5", "B,1,6")).conversions) == 40
     assert len(read(text.replace(",B,", ",A,")).conversions) == 40
-
-
-@pytest.mark.parametrize(
-    ("header", "rows", "conversions"),
-    [
-        ("transactions,revenue", ["0,", "2,30", "1,7"], [15, 7, 15]),
-        ("transactions", ["3.0"], [0, 0, 0]),
-        ("transactions,revenue,order_id", ["2,30,T1", "2,8,T2"], [30, 8]),
-        ("conversions,revenue,journey_id", ["2,30,j", "2,30,j"], [15, 15]),
-        ("conversions,revenue,conversion_time", ["2,30,2026-03-09 09:00"] * 2, [15, 15]),
-    ],
-)
-def test_a_count_is_that_many_conversions(read, header, rows, conversions):
-    assert read(log(f"channel,{header}", *(f"A,{row}" for row in rows))).conversions == conversions
-
-
-@pytest.mark.parametrize("count", ["1.5", "-1", "1001"])
-def test_a_count_is_a_small_whole_number(read, count):
-    with pytest.raises(InputError, match=r"line 2, column transactions: .* is not a count from 0 to 1,000"):
-        read(log("channel,transactions", f"A,{count}"))
 
 
 EXPORTS = {

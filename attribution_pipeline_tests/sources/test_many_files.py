@@ -160,17 +160,3 @@ def test_files_read_together_as_they_do_alone(tmp_path, name):
         [file for (file,), _ in alone],
         [row | {"file": number} for number, (_, rows) in enumerate(alone) for row in rows],
     )
-
-
-def test_counted_conversions_survive_a_second_export_and_yield_to_an_order_list(tmp_path):
-    log = (
-        "user_id,timestamp,channel,transactions,revenue\nu,2026-03-01 09:00,A,0,\nu,2026-03-02 09:00,B,2,40\n"
-    )
-    *logs, orders = write(tmp_path, [log, log, "user_id,timestamp,revenue\nu,2026-03-03 09:00,8\n"])
-
-    def revenue(**others):
-        credit = attribute(logs, models=["linear"], intervals=False, **others).credit
-        return dict(zip(credit["channel"], credit["revenue"], strict=True))
-
-    assert revenue() == {"A": 10, "B": 30}  # The paths are A > B and B, each worth 20.
-    assert revenue(conversions=orders) == {"A": 4, "B": 4}

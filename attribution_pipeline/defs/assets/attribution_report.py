@@ -53,7 +53,7 @@ def describe_window(recipes: Recipes, last: date) -> dict[str, Any]:
 @asset(
     CREDIT_SCHEMA.append(pa.field("last_day_has_events", pa.bool_())),
     partitions=WINDOWS,
-    code_version=5,
+    code_version=6,
     deps=[
         Dep(removal_effects, SAME_DAY),
         Dep(transition_counts, SAME_DAY),

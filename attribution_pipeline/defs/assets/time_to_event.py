@@ -19,7 +19,7 @@ def sample_users(stored: Stored, ends: list[date]) -> list[SharedSample]:
 @asset(
     TIMING_SCHEMA,
     partitions=WINDOWS,
-    code_version=5,
+    code_version=6,
     deps=[Dep(raw_events, WINDOW_AND_LOOKBACK, when=lambda settings: settings.model.wants_timing)],
     settings=["channels", "goals", "journeys", "schedule.window_days", "model.intervals"],
     also_depends_on=lambda recipes, day: astuple(recipes.traits),

@@ -14,7 +14,7 @@ from attribution_pipeline.core.timelines import Timelines
 MIN_ORDERS = 30
 _MAX_ORDERS = 15_000
 _MAX_TOUCHES = 300_000
-MAX_PAIRS = 1_000_000
+MAX_PAIRS = 2_000_000
 _BOT_EVENTS = 500
 _BOT_TIMES_MEDIAN = 30
 

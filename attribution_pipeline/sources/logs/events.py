@@ -12,7 +12,6 @@ from attribution_pipeline.sources.loading.traffic import traffic_columns
 from attribution_pipeline.sources.loading.typed_rows import Field, Loader
 from attribution_pipeline.sources.lockstep import agreed
 from attribution_pipeline.sources.logs import order_amounts, repeated_outcomes, statuses
-from attribution_pipeline.sources.logs.conversion_counts import repeat_counted_rows
 from attribution_pipeline.sources.logs.conversion_marks import keep_only_sales_values, mark_conversions
 from attribution_pipeline.sources.logs.event_names import EventNames
 from attribution_pipeline.sources.logs.event_roles import event_roles
@@ -33,7 +32,7 @@ _DERIVED = {"order_status", "has_url", "resumes_visit", "segment_values", "dolla
 def read_events(db: Database, source: Source, table: str, may_convert: bool = True) -> list[Reading]:
     """Create the table, with each file's rows in order and its number in the column `file`.
 
-    `may_convert` is false if other files supply the conversions, so that this one's need not be counted.
+    `may_convert` is false if other files supply the conversions, so that this one's need not be checked.
     """
     with source.gathering_problems():
         loader = Loader(db, source, table, event_roles(source))
@@ -57,11 +56,10 @@ def read_events(db: Database, source: Source, table: str, may_convert: bool = Tr
         if "channel" in loader.roles:
             _unmark_orders(loader, sales)
         if may_convert:
-            repeated_outcomes.refuse_unmarked_repeats(loader, sales)
+            notes += repeated_outcomes.check_for_unmarked_repeats(loader, sales)
         if "event_id" in loader.columns:
             ids.keep_each_event_once(loader)
         repeated_outcomes.convert_once(loader)
-        notes += repeat_counted_rows(loader) if may_convert else []
         loader.drop(sorted(loader.columns - EVENT_COLUMNS.keys()))
     for reading in loader.readings:
         reading.columns = [name for name in EVENT_COLUMNS if name in loader.columns]

@@ -18,15 +18,18 @@ def are_repeated(roles: Mapping[str, Column]) -> bool:
     return "conversion_time" in roles or ("journey_id" in roles and "event" not in roles)
 
 
-def refuse_unmarked_repeats(loader: Loader, sales: Sequence[int]) -> None:
-    """Stop at a log that seems to repeat each user's outcome, but has no column that says so."""
+def check_for_unmarked_repeats(loader: Loader, sales: Sequence[int]) -> list[str]:
+    """Stop at a log that seems to repeat each user's outcome, but has no column that says so.
+
+    If every row converts, it may as well be a list of orders, and only gets a remark.
+    """
     source, names = loader.source, loader.columns
     touch = [name for name in ("channel", "source", "medium", "referrer") if name in names]
     is_marked = loader.roles.keys() & {"event", "journey_id", "conversion_time"} or source.is_set(
         "journey_id"
     )
     if max(sales) < TELLING or not touch or is_marked or source.problems:
-        return
+        return []
     orders = [f"nullif({name}::VARCHAR, '0.0')" for name in ("revenue", "conversion_id") if name in names]
 
     def seem_repeated(among_rows: str) -> list[bool]:
@@ -46,13 +49,16 @@ def refuse_unmarked_repeats(loader: Loader, sales: Sequence[int]) -> None:
     ends = [first + _FIRST_ROWS for first in loader.first_rows]
     suspects = seem_repeated(f"rowid < {ends[-1]} AND rowid < {ends}[file + 1]")
     single_out(suspects)
-    if any(suspects) and any(seem_repeated("true")):
-        user = (loader.roles.get("user_id") or loader.roles["device_id"]).name
-        raise InputError(
-            f"{source.name}: each user converts on all of their touches or on none, so one conversion seems "
-            f'to be repeated on each touch. If it is, set columns.journey_id = "{user}". '
-            'If every such row is a conversion of its own, set columns.journey_id = "".'
-        )
+    if not (any(suspects) and any(seem_repeated("true"))):
+        return []
+    setting = f'columns.journey_id = "{(loader.roles.get("user_id") or loader.roles["device_id"]).name}"'
+    if not loader.has("is_conversion IS NOT TRUE"):
+        return [f"every row converts: if a user's rows repeat one conversion, set {setting}"]
+    raise InputError(
+        f"{source.name}: each user converts on all of their touches or on none, so one conversion seems "
+        f"to be repeated on each touch. If it is, set {setting}. "
+        'If every such row is a conversion of its own, set columns.journey_id = "".'
+    )
 
 
 def convert_once(loader: Loader) -> None:
@@ -86,7 +92,7 @@ def _make_conversion_rows(loader: Loader, names: set[str]) -> None:
         "is_visit": "false AS is_visit, false AS is_page_view",
         "order_status": "max(order_status) AS order_status",
     }
-    shared = ("refunded", "currency", "goal_event", "account_id", "is_conversion_text")
+    shared = ("refunded", "currency", "goal_event", "account_id")
     extras |= {name: f"max({name}) AS {name}" for name in shared}
     extras["segment_values"] = "arg_max(segment_values, (occurred_at, rowid)) AS segment_values"
     person = "coalesce(user_id, device_id)" if "device_id" in names else "user_id"

@@ -22,7 +22,6 @@ ROUNDED_ID = re.compile(r"\d[.,]\d{1,5}E\+\d\d")
 """What a spreadsheet makes of a long number."""
 _PADDING = literal(PADDING)
 _USUAL_VALUES, _SHORT_LIST = 12, 2
-MAX_COUNT = 1000
 _A_TIME = r".*20\d\d.*|1\d{9,}(\.\d+)?|\d\d?[./]\d\d?[./]\d\d( .*)?|4\d{4}(\.\d+)?"
 _YES = "true,t,yes,y,x,converted,conversion,purchase,purchased,ja,wahr,oui,vrai,si,sí,sim,verdadero"
 _NO = "false,f,no,n,nein,falsch,non,faux,não,falso"
@@ -117,21 +116,13 @@ def among(sql: str, values: list[str]) -> str:
     return f"(list_position({literal(values)}, {sql}) IS NOT NULL)"
 
 
-def whole_number(text: str) -> str:
-    """SQL for the count that a text gives, as in `2`, `2.0` or `2,0`."""
-    number = f"try_cast(replace({text}, ',', '.') AS DOUBLE)"
-    return f"CASE WHEN {number} >= 0 AND {number} % 1 = 0 THEN {number} END"
-
-
 class Flags:
+    expected = "1 or 0, true or false, or yes or no"
     note = ""
 
     def __init__(self, may_count: bool = False) -> None:
         """In a column of counts, such as a session's transactions, any number above 0 is a yes."""
-        self.most = MAX_COUNT if may_count else 1
-        self.expected = (
-            f"a count from 0 to {MAX_COUNT:,}" if may_count else "1 or 0, true or false, or yes or no"
-        )
+        self.most = "'infinity'" if may_count else "1"
 
     def quick(self, column: Column, value: str) -> tuple[str, str]:
         if column.kind in ("integer", "float", "boolean"):
@@ -142,9 +133,9 @@ class Flags:
         pass
 
     def careful(self, text: str) -> str:
-        number = whole_number(text)
+        number = f"try_cast(replace({text}, ',', '.') AS DOUBLE)"
         return (
-            f"CASE WHEN {number} <= {self.most} THEN {number} > 0 "
+            f"CASE WHEN {number} BETWEEN 0 AND {self.most} AND {number} % 1 = 0 THEN {number} > 0 "
             f"WHEN {spelled(text, _YES.split(','))} THEN true "
             f"WHEN {spelled(text, _NO.split(','))} THEN false END"
         )
