@@ -12,10 +12,11 @@ from attribution_pipeline.analysis.evidence import Coverage
 from attribution_pipeline.analysis.results import Earlier
 from attribution_pipeline.core.goal_column import of_goal
 from attribution_pipeline.core.text import printable
-from attribution_pipeline.report.grid import footnotes, grid
+from attribution_pipeline.report.grid import flagged, footnotes, grid
 from attribution_pipeline.report.rendering import render
 from attribution_pipeline.report.top_channels import TopChannels
 from attribution_pipeline.report.view.answer import Answer, answer_of, what_happened, worded_plan
+from attribution_pipeline.report.view.blocks import Bars
 from attribution_pipeline.report.view.channels import brief_table, credit_bars
 from attribution_pipeline.report.view.labels import Labels
 from attribution_pipeline.report.view.plan import incremental_bars
@@ -24,7 +25,7 @@ from attribution_pipeline.settings.goals import GoalName
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 _INSIDE_ADDRESSES = re.compile(r"(?=://|@)|(?<=www)(?=\.)", re.IGNORECASE)
 _NO_ROOM = ("Revenue", "Spend", "CPA")  # Columns that do not fit Dagster's panel at 1280 px.
-_PLOTTED_CHANNELS = 12
+_PLOTTED_CHANNELS, _BAR_LENGTH = 12, 16
 URL = re.compile(r"\w+://\S+|\S*/\S*\?\S+")
 _NOT_IN_XML = dict.fromkeys((0xFFFE, 0xFFFF), "\ufffd")
 
@@ -77,9 +78,22 @@ def credit_charts(credit: pa.Table) -> dict[str, Markdown]:
     if not bars.bars:
         return {}
     svg = render("bars.svg", block=bars).translate(_NOT_IN_XML)
-    return {
-        "chart": Markdown(f"![{bars.title}](data:image/svg+xml;base64,{b64encode(svg.encode()).decode()})")
-    }
+    image = f"![{bars.title}](data:image/svg+xml;base64,{b64encode(svg.encode()).decode()})"
+    return {"bars": _bars_in_text(bars), "chart": Markdown(image)}
+
+
+def _bars_in_text(bars: Bars) -> Markdown:
+    """Dagster hides an image behind a link, so this is the chart that shows at once."""
+    most = max(bar.value for bar in bars.bars) or 1
+    rows = (
+        [
+            escape_markdown(bar.name.text),
+            f"{'█' * round(_BAR_LENGTH * bar.value / most)} {flagged(bar.cell)}"
+            + f" ({bar.cell.small})" * bool(bar.cell.small),
+        ]
+        for bar in bars.bars
+    )
+    return Markdown(markdown_table(["", bars.title], ["--:", ":--"], *rows))
 
 
 def without_urls(rows: pa.Table, columns: Collection[str] = ("channel",)) -> pa.Table:

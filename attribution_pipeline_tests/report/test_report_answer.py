@@ -31,7 +31,7 @@ def test_the_page_the_terminal_a_notebook_and_dagster_say_the_same(project, proj
         assert all(words(metadata[heading]) in text for text in texts)
     assert "Radio stopped" in metadata["what happened"]
     assert "starts less than a lookback before 2026-01-01" in words(metadata["what happened"])
-    assert [*metadata][3:] == ["page", "credit", "chart", "file"]
+    assert [*metadata][3:] == ["page", "credit", "bars", "chart", "file"]
 
 
 def test_without_spend_the_answer_counts_the_conversions_that_each_channel_touched(of_paths):
