@@ -29,7 +29,7 @@ def spans(starts: Ints, lengths: Ints) -> Ints:
     # A running sum of steps, since `np.repeat` is slow on short runs and keeps other threads waiting.
     offsets = offsets_of(lengths)
     steps = np.ones(offsets[-1], np.int64)
-    steps[offsets[:-1]] = starts - np.append(0, (starts + lengths - 1)[:-1])
+    steps[offsets[:-1]] = starts - np.concatenate([[0], (starts + lengths - 1)[:-1]])
     return np.cumsum(steps, out=steps)
 
 

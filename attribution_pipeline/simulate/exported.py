@@ -132,7 +132,7 @@ def _spend(touches: Events, channels: tuple[Channel, ...], start: date, days: in
     paid = [code for code, channel in enumerate(channels) if channel.cost]
     return pa.table(
         {
-            "date": np.datetime64(start, "D") + np.arange(days).repeat(len(paid)),
+            "date": np.datetime64(start, "D") + np.arange(days, dtype="m8[D]").repeat(len(paid)),
             "channel": [channels[code].name for code in paid] * days,
             "spend": (counts * [channel.cost for channel in channels])[:, paid].ravel().round(2),
         }
