@@ -23,6 +23,32 @@ def sum_by(keys: Ints, weights: Floats, size: int) -> Floats:
     return np.bincount(keys, weights, size).astype(float, copy=False)
 
 
+def is_sorted(key: Ints) -> bool:
+    return bool((key[1:] >= key[:-1]).all())
+
+
+def sort_order(key: Ints, order: Ints | None = None) -> Ints:
+    """The stable order that sorts the key. Given an `order`, it sorts those entries, from that order.
+
+    Each key is packed into one number with its place, since numpy sorts numbers many times faster than it
+    finds a stable order. A key that is too wide for that is sorted in parts, from its low bits up.
+    """
+    key = key if order is None else key[order]
+    if is_sorted(key):
+        return np.arange(len(key)) if order is None else order
+    bits = (len(key) - 1).bit_length()
+    left, places = np.subtract(key, key.min(), dtype=np.int64), np.arange(len(key))
+    while True:
+        is_last = int(left.max()).bit_length() + bits <= 64
+        packed = (left << bits | places).view(np.uint64)
+        packed.sort()
+        step = packed.view(np.int64) & (1 << bits) - 1
+        order = step if order is None else order[step]
+        if is_last:
+            return order
+        left = left[step] >> 64 - bits
+
+
 def renumber(keys: Ints, bound: int) -> tuple[Ints, Ints]:
     """The different keys (all below `bound`) in order, and each key's place among them."""
     if bound > 4 * len(keys) + 10_000:

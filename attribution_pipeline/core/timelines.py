@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -63,11 +63,10 @@ class Timelines:
         return offsets_of(self.time)
 
     def where(self, entries: Ints | Bools | slice) -> Self:
-        columns = (self.user, self.group, self.time, self.channel)
-        user, group, time, channel = (column[entries] for column in columns)
-        return type(self)(
-            user, group, time, channel, self.converts[entries], self.revenue[entries], self.channels
-        )
+        columns: list[Any] = [self.user, self.group, self.time, self.channel, self.converts, self.revenue]
+        if not isinstance(entries, slice) and entries.dtype == bool:
+            entries = np.flatnonzero(entries)  # Once, and not for each column.
+        return type(self)(*(it[entries] for it in columns), channels=self.channels)  # type: ignore[misc]
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:

@@ -10,7 +10,7 @@ from attribution_pipeline.core.sql import Database, threads_of
 from attribution_pipeline.core.threads import in_threads
 from attribution_pipeline.events.labelling import Labelled
 from attribution_pipeline.events.log import Traits
-from attribution_pipeline.events.ordering import sorted_batches
+from attribution_pipeline.events.ordering import piles_of_users
 from attribution_pipeline.events.screening import Screen, Screened
 from attribution_pipeline.settings import Settings
 from attribution_pipeline.settings.goals import GoalName
@@ -35,11 +35,12 @@ class Pass(Generic[T]):
         """There is at least one result for each goal."""
         screen = Screen(labelled.labels, self.settings, self.goals)
 
-        def of_batch(rows: pa.Table) -> list[T]:
-            return [*map(self.work, screen(rows))]
+        def of_pile(rows: Callable[[], pa.Table]) -> list[T]:
+            return [*map(self.work, screen(rows()))]
 
-        batches = sorted_batches(db, labelled, self.end, self.settings, self.goals)
-        return (result for results in in_threads(of_batch, batches, threads_of(db)) for result in results)
+        with piles_of_users(db, labelled, self.end, self.settings, self.goals) as piles:
+            for results in in_threads(of_pile, piles, threads_of(db)):
+                yield from results
 
 
 def passes(

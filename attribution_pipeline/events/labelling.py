@@ -33,6 +33,8 @@ class Labelled:
     extras: Sequence[str]
     labels: pa.Table
     """What each label stands for, in `LABELS_SCHEMA`."""
+    size: int
+    """Roughly how many rows there are."""
 
 
 def label(db: Database, log: Log, settings: Settings) -> Labelled:
@@ -47,7 +49,7 @@ def label(db: Database, log: Log, settings: Settings) -> Labelled:
     if settings.journeys.are_of_accounts:
         # Only now, since colleagues do not share a session. The prefix keeps person 7 apart from account 7.
         rows = f"(SELECT * REPLACE (coalesce(account_id, 'person:' || user_id) AS user_id) FROM {rows})"
-    return Labelled(rows, extras, labels)
+    return Labelled(rows, extras, labels, one_row(db, f"SELECT count(*) FROM {log.source}")[0])
 
 
 def _with_users(events: str, traits: Traits, settings: Settings) -> str:

@@ -95,7 +95,8 @@ class Log:
     @classmethod
     def as_settled(cls, files: Sequence[Path], traits: Traits) -> Self:
         """Parquet files of settled rows, of which no two share an instant."""
-        return cls(_select(traits.columns, "file_row_number::UINTEGER AS position", files), traits, files)
+        place = "(file_index::UBIGINT << 32) + file_row_number::UBIGINT AS position"
+        return cls(_select(traits.columns, place, files), traits, files)
 
     def of_some(self, places: Sequence[int]) -> Self:
         """The same log, but only of the files at these places."""

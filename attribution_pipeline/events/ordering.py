@@ -1,55 +1,74 @@
-"""The one sort: DuckDB orders all rows, spilling if it must, and hands them over in whole users."""
+"""The one sort. Rows are dealt into piles by user, and each pile is small enough to sort in the cache.
 
-from collections.abc import Iterator, Sequence
+That takes a third of the time of one ORDER BY, and the piles can wait on disk if memory is short.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from math import ceil
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from zlib import crc32
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from attribution_pipeline.core.arrays import Ints
-from attribution_pipeline.core.sql import Database, literal
+from attribution_pipeline.core.arrays import Ints, sort_order
+from attribution_pipeline.core.piles import Dealt, deal, gather
+from attribution_pipeline.core.sql import Database, literal, scratch_folder, threads_of
+from attribution_pipeline.core.threads import in_threads
 from attribution_pipeline.events.goals import is_of_goal
 from attribution_pipeline.events.labelling import Labelled
 from attribution_pipeline.events.log import ORDER_COLUMNS
 from attribution_pipeline.events.outcomes import ANOTHER_GOAL, NOT_CONVERTING, STRAY_REFUND
 from attribution_pipeline.settings import Settings
 from attribution_pipeline.settings.goals import GoalName
+from attribution_pipeline.settings.sections import Compute
 
 ROWS_PER_BATCH = 250_000
 OF_ANOTHER_GOAL = -1
+_MOST_ROWS_IN_MEMORY = 25_000_000
+_BYTES_PER_ROW = 150
+_USUAL_DEALS = 64
 
 
-def sorted_batches(
+def rows_in_memory(compute: Compute) -> int:
+    """How many rows a pass may hold at once."""
+    return int(min(_MOST_ROWS_IN_MEMORY, (compute.database_bytes or float("inf")) / _BYTES_PER_ROW))
+
+
+@contextmanager
+def piles_of_users(
     db: Database, labelled: Labelled, end: int, settings: Settings, goals: Sequence[GoalName]
-) -> Iterator[pa.Table]:
-    """Rows before the instant `end`, by user hash and in order. Yields at least once."""
+) -> Iterator[list[Callable[[], pa.Table]]]:
+    """The rows before the instant `end`, as at least one pile. Each function gives a pile, unsorted."""
     extras = [name for name in labelled.extras if name not in (*ORDER_COLUMNS, "goal_event")]
-    extras += ["position"] * bool(settings.goals)
     for number, goal in enumerate(goals):
         columns = _of_goal(goal, "left_out" in labelled.extras, settings)
         extras += [f"{sql} AS {name}_{number}" for name, sql in columns.items()]
-    # Short fixed-width keys sort almost twice as fast as ids do, so time and conversion share one.
-    reader = db.sql(f"""
-        SELECT
-            CASE WHEN user_id IS NULL THEN hash(occurred_at) ELSE hash(user_id) END AS user_hash,
-            epoch_us(occurred_at) * 2 + is_conversion::INTEGER AS tick,
-            user_id, label, coalesce(revenue, 0) AS revenue, {", ".join(extras)}
-        FROM {labelled.rows}
-        WHERE epoch_us(occurred_at) < {end}
-        ORDER BY user_hash, tick, position
-    """).to_arrow_reader(ROWS_PER_BATCH)
-    held: list[pa.RecordBatch] = []
-    count = 0
-    for batch in reader:
-        hashes = batch["user_hash"].to_numpy()
-        last_user = int(np.searchsorted(hashes, hashes[-1]))
-        count += len(batch)
-        if last_user and count >= ROWS_PER_BATCH:
-            yield pa.Table.from_batches([*held, batch[:last_user]])
-            held, batch, count = [], batch[last_user:], 0
-        held.append(batch)
-    yield pa.Table.from_batches(held, reader.schema)
+    piles, room = ceil(labelled.size / ROWS_PER_BATCH) or 1, rows_in_memory(settings.compute)
+    # Each deal adds a part to each pile, so a large log is dealt in larger steps.
+    step, threads = max(ROWS_PER_BATCH, min(labelled.size // _USUAL_DEALS, room // 8)), threads_of(db)
+    with TemporaryDirectory(dir=scratch_folder(db)) as folder:
+
+        def dealt_out(rows: pa.RecordBatch | pa.Table) -> Dealt:
+            scratch = Path(folder) if labelled.size > room else None
+            return deal(pa.table(rows.drop_columns("pile")), rows["pile"].to_numpy(), piles, scratch)
+
+        # A conversion comes last at its instant, so the two share one key.
+        reader = db.sql(f"""
+            SELECT
+                (CASE WHEN user_id IS NULL THEN hash(occurred_at) ELSE hash(user_id) END % {piles})::INTEGER
+                    AS pile,
+                epoch_us(occurred_at) * 2 + is_conversion::INTEGER AS tick,
+                position, user_id, label, coalesce(revenue, 0) AS revenue, {", ".join(extras)}
+            FROM {labelled.rows}
+            WHERE epoch_us(occurred_at) < {end}
+        """).to_arrow_reader(step)
+        dealt = [*in_threads(dealt_out, reader, threads)] or [dealt_out(reader.schema.empty_table())]
+        yield [partial(gather, dealt, pile) for pile in range(piles)]
 
 
 def _of_goal(goal: GoalName, has_orders: bool, settings: Settings) -> dict[str, str]:
@@ -67,25 +86,31 @@ def _of_goal(goal: GoalName, has_orders: bool, settings: Settings) -> dict[str, 
     return columns | {"left_out": code}
 
 
-def number_users(rows: pa.Table) -> tuple[pa.Table, Ints]:
-    """The rows with each user's together, and a rising number per user. A row with no user is its own."""
-    rows = rows.combine_chunks()
-    ids, hashes = rows["user_id"], rows["user_hash"].to_numpy()
-    differs = pc.not_equal(ids[1:], ids[:-1]).fill_null(True).to_numpy()
-    if (differs & (hashes[1:] == hashes[:-1])).any():
-        # Ids that share a hash are interleaved. Arrow's sort is stable, so each keeps its order.
-        rows = rows.sort_by([("user_hash", "ascending"), ("user_id", "ascending")])
-        ids = rows["user_id"]
-        differs = pc.not_equal(ids[1:], ids[:-1]).fill_null(True).to_numpy()
-    user = np.zeros(rows.num_rows, np.int32)
-    np.cumsum(differs, out=user[1:])
-    return rows, user
+def by_user(rows: pa.Table) -> tuple[pa.Table, Ints]:
+    """The rows with each user's together and in order, and a rising number per user.
+
+    A row with no user is its own. Users follow their first rows, so the order in which rows came is lost.
+    """
+    ids = rows["user_id"].combine_chunks().dictionary_encode()
+    as_read, places = sort_order(rows["position"].to_numpy()), np.arange(len(rows))
+    code, first = ids.indices.fill_null(-1).to_numpy()[as_read], np.empty(len(ids.dictionary) + 1, np.int64)
+    first[code[::-1]] = places[::-1]
+    key, tick = np.where(code < 0, places, first[code]), rows["tick"].to_numpy()[as_read]
+    order = sort_order(key)
+    is_next_user, user = np.diff(key[order]) != 0, np.zeros(len(rows), np.int32)
+    np.cumsum(is_next_user, out=user[1:])
+    # Most exports have each user's rows in order already.
+    unsorted = np.isin(user, user[1:][(np.diff(tick[order]) < 0) > is_next_user], kind="table")
+    order[unsorted] = sort_order(key, sort_order(tick, order[unsorted]))
+    return rows.set_column(rows.column_names.index("user_id"), "user_id", ids).take(as_read[order]), user
 
 
 def lasting_hashes(rows: pa.Table, user: Ints) -> Ints:
-    """A 32-bit hash of each row's user. DuckDB's own only sorts, since it can change between releases."""
-    first = np.flatnonzero(np.diff(user, prepend=-1))
-    ids = pc.coalesce(rows["user_id"].take(first), rows["tick"].take(first).cast(rows["user_id"].type))
+    """A 32-bit hash of each row's user. DuckDB's own only deals, since it can change between releases."""
+    first = np.flatnonzero(np.append(True, user[1:] != user[:-1]))[: len(user)]
+    ids = rows["user_id"].take(first).cast(pa.string())
+    if ids.null_count:
+        ids = pc.coalesce(ids, rows["tick"].take(first).cast(pa.string()))
     checksums = np.fromiter(map(crc32, ids.cast(pa.large_binary()).to_numpy()), np.uint64, len(first))
     # A checksum is linear in its input, so ids that count up need mixing.
     mixed: Ints = (checksums * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)).astype(np.uint32)

@@ -21,19 +21,14 @@ from attribution_pipeline.core.errors import InputError, LostConnectionError, ea
 from attribution_pipeline.core.progress import track
 from attribution_pipeline.core.sql import Database, connect, parquet_files
 from attribution_pipeline.events.batches import Pass, Work
-from attribution_pipeline.events.labelling import LABELS_SCHEMA, Labelled, label
+from attribution_pipeline.events.labelling import LABELLED_COLUMNS, LABELS_SCHEMA, Labelled, label
 from attribution_pipeline.events.log import Log, Traits
 from attribution_pipeline.events.log_files import LogFile, LogInput
+from attribution_pipeline.events.ordering import rows_in_memory
 from attribution_pipeline.events.reading import store_file
 from attribution_pipeline.events.screening import Screened
 from attribution_pipeline.execution.local import Engine, Task
-from attribution_pipeline.execution.shards import (
-    ACROSS_MACHINES,
-    Shards,
-    scatter,
-    scatter_users,
-    shards_needed,
-)
+from attribution_pipeline.execution.shards import Shards, scatter
 from attribution_pipeline.settings import Settings
 from attribution_pipeline.settings.goals import GoalName
 
@@ -111,7 +106,7 @@ class Cluster(Engine):
         if not rows:
             yield from super()._go_through(log, each)
             return
-        count = max(2 * self._threads, shards_needed(rows, self.settings.compute))
+        count = max(2 * self._threads, ceil(rows / rows_in_memory(self.settings.compute)))
         shards = [Log(parquet_files(files), log.traits) for files in self._by_device(log, count)]
         finish = partial(_finish, each)
         if log.traits.has_logins or self.settings.journeys.are_of_accounts:
@@ -125,23 +120,23 @@ class Cluster(Engine):
         """Logins and sessions are both found among one device's rows."""
         ids = [name for name in ("device_id", "user_id") if name in log.traits.columns]
         pieces = map(log.of_some, _in_runs([*range(len(log.files))], count))
-        tasks = [partial(scatter, piece.rows, ids, ACROSS_MACHINES, count, self.scratch) for piece in pieces]
+        tasks = [partial(scatter, piece.rows, ids, count, self.scratch) for piece in pieces]
         dealt = list(self.run(tasks, "Sharding"))
         return [files for n in range(count) if (files := [it for part in dealt for it in part.get(n, [])])]
 
     def _by_user(self, shards: list[Log], count: int, settings: Settings) -> list[Labelled]:
         tasks = [partial(_label, shard, settings, count, self.scratch) for shard in shards]
         selects: dict[int, list[str]] = {}
-        labels = LABELS_SCHEMA.empty_table()
+        labels, size = LABELS_SCHEMA.empty_table(), 0
         for labelled, dealt in self.run(tasks, "Joining devices"):
             shifted = f"if(label < 0, label, label + {len(labels)}) AS label"
             for shard, files in dealt.items():
                 selects.setdefault(shard, []).append(
                     f"SELECT * REPLACE ({shifted}) FROM {parquet_files(files)}"
                 )
-            labels = pa.concat_tables([labels, labelled.labels])
+            labels, size = pa.concat_tables([labels, labelled.labels]), size + labelled.size
         return [
-            Labelled(f"({' UNION ALL '.join(selects[shard])})", labelled.extras, labels)
+            Labelled(f"({' UNION ALL '.join(selects[shard])})", labelled.extras, labels, size // count)
             for shard in sorted(selects)
         ]
 
@@ -191,7 +186,8 @@ def _store(item: LogInput, settings: Settings, scratch: Path, db: Database) -> t
 
 def _label(log: Log, settings: Settings, count: int, scratch: Path, db: Database) -> tuple[Labelled, Shards]:
     labelled = label(db, log, settings)
-    return labelled, scatter_users(labelled, ACROSS_MACHINES, count, scratch, db)
+    rows = f"(SELECT {', '.join([*LABELLED_COLUMNS, *labelled.extras])} FROM {labelled.rows})"
+    return labelled, scatter(rows, ["user_id"], count, scratch, db)
 
 
 def _finish(each: Pass[T], shard: Log | Labelled, db: Database) -> list[T]:

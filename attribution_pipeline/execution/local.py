@@ -1,8 +1,6 @@
 """The heavy steps, in this process."""
 
-import shutil
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import reduce
 from operator import add
 from pathlib import Path
@@ -10,13 +8,12 @@ from typing import TypeVar
 
 from attribution_pipeline.core.errors import each_despite_problems
 from attribution_pipeline.core.progress import track
-from attribution_pipeline.core.sql import Database, one_row, parquet_files, scratch_folder, side_by_side
+from attribution_pipeline.core.sql import Database, scratch_folder, side_by_side
 from attribution_pipeline.events.batches import Pass, Work, passes
 from attribution_pipeline.events.labelling import label
 from attribution_pipeline.events.log import Log
 from attribution_pipeline.events.log_files import LogFile, LogInput
 from attribution_pipeline.events.reading import load_log
-from attribution_pipeline.execution.shards import WITHIN_A_PROCESS, scatter_users, shards_needed
 from attribution_pipeline.settings import Settings
 from attribution_pipeline.settings.goals import GoalName
 
@@ -58,12 +55,4 @@ class Engine:
         return lambda: reduce(add, self.each_batch(log, [goal], end, work))
 
     def _go_through(self, log: Log, each: Pass[T]) -> Iterator[T]:
-        db = self.db
-        count = shards_needed(one_row(db, f"SELECT count(*) FROM {log.source}")[0], self.settings.compute)
-        labelled = label(db, log, each.for_logins)
-        if count < 2:
-            yield from each.run(db, labelled)
-            return
-        for files in scatter_users(labelled, WITHIN_A_PROCESS, count, self.scratch, db).values():
-            yield from each.run(db, replace(labelled, rows=parquet_files(files)))
-            shutil.rmtree(files[0].parent)
+        return each.run(self.db, label(self.db, log, each.for_logins))

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from attribution_pipeline.core.arrays import Bools, Ints
+from attribution_pipeline.core.arrays import Bools, Ints, sort_order
 from attribution_pipeline.core.limits import MAX_PATH_TOUCHES, refuse_above
 from attribution_pipeline.core.sequences import Sequences, offsets_of, spans
 from attribution_pipeline.core.timelines import DAY
@@ -75,12 +75,6 @@ class Journeys:
     def converting(self) -> Self:
         return self.take(np.flatnonzero(self.events.timelines.converts[self.end]))
 
-    def in_order_of_day(self) -> Self:
-        day = self.events.day[self.end]
-        since_first = day - day.min(initial=np.iinfo(day.dtype).max)
-        narrow = since_first.astype(np.min_scalar_type(since_first.max(initial=0)))
-        return self.take(np.argsort(narrow, kind="stable"))  # A radix sort, on so narrow a type.
-
     def table(self) -> pa.Table:
         timelines = self.events.timelines
         end, continues, steps, touch, segment = self.end, self.continues, self.steps, self.touch, self.segment
@@ -115,7 +109,7 @@ def cut_journeys(events: Screened, settings: Settings, traits: Traits, since: da
     """The journeys that end on or after `since`.
 
     `by_day` also gives each journey as it stood at the end of every earlier day on which it had an
-    event. Any window is then its days' rows, less those that another of its rows continues.
+    event, in order of day. Any window is then its days' rows, less those that another of its rows continues.
     """
     timelines, rules = events.timelines, settings.for_goal(events.goal).journeys
     time, converts = timelines.time, timelines.converts
@@ -135,6 +129,9 @@ def cut_journeys(events: Screened, settings: Settings, traits: Traits, since: da
 
     first = _run_starts(goes_on if rules.after_conversion == "restart" else followed, end)
     first = _first_not_before(time, time[end] - lookback, first, end)
+    if by_day:
+        order = sort_order(events.day[end])
+        first, end, continues = first[order], end[order], continues[order]
     steps, touch = _paths(events, rules, first, end)
     columns = settings.report.segments
     segments = segments_of(events, columns, traits, first, end) if columns else (None, ())

@@ -87,9 +87,10 @@ class Paths:
         return cls.of_shares(steps, Shares(np.arange(count), group, np.ones(count), revenue, np.zeros(count)))
 
     @classmethod
-    def merge(cls, parts: Sequence[Self]) -> Self:
-        """The parts as one, with each different path once. Their shares stay apart until `compact`."""
-        steps, path = Sequences.concatenate([part.steps for part in parts]).distinct()
+    def merge(cls, parts: Sequence[Self], distinct: bool = True) -> Self:
+        """The parts as one, by default with each path once. Their shares stay apart until `compact`."""
+        steps = Sequences.concatenate([part.steps for part in parts])
+        steps, path = steps.distinct() if distinct else (steps, np.arange(len(steps), dtype=np.int32))
         firsts = np.cumsum([0] + [len(part.steps) for part in parts[:-1]])
         path = np.concatenate(
             [path[first + part.shares.path] for first, part in zip(firsts, parts, strict=True)]

@@ -91,11 +91,13 @@ def walks_by_order(paths: Paths) -> Iterator[Walks]:
         yield Walks(paths, order, touches, source, target, move, end)
 
         order += 1
-        refuse_above(
-            MAX_STATES, len(moves), f"states at order {order}", "Use a lower order or fewer channels."
-        )
+        refuse_too_many_states(len(moves), order)
         touches = np.vstack([np.full(order, -1), np.column_stack([touches[source], channel])])
         state, shorter, lower_moves = move, np.concatenate([[0], target]), moves
+
+
+def refuse_too_many_states(count: int, order: int) -> None:
+    refuse_above(MAX_STATES, count, f"states at order {order}", "Use a lower order or fewer channels.")
 
 
 def walk(paths: Paths, order: int) -> Walks:

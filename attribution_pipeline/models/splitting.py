@@ -22,7 +22,7 @@ class Splitter:
     """Converting paths, ready for every rule."""
 
     def __init__(self, paths: Paths, settings: Model, ages: Floats | None = None) -> None:
-        self._paths = paths
+        self.paths = paths
         self._rows = np.flatnonzero(paths.conversions)
         self.steps = paths.steps.take(self._rows) if len(self._rows) < len(paths.steps) else paths.steps
         self.outcomes = np.array([paths.conversions[self._rows], paths.revenue[self._rows]])
@@ -39,7 +39,7 @@ class Splitter:
     @cached_property
     def _by_group(self) -> sparse.csr_array:
         """Conversions and then revenue, each as groups x converting paths."""
-        return sparse.vstack([self._paths.by_group(name) for name in ("conversions", "revenue")])[
+        return sparse.vstack([self.paths.by_group(name) for name in ("conversions", "revenue")])[
             :, self._rows
         ]
 

@@ -1,54 +1,48 @@
 """Journeys are cut by user and stored by day. Scratch files take them from the one order to the other.
 
-Each batch of users leaves a file that has a record batch for each run of days. A run is then gathered from
-all the files. Both steps work on a bounded part of the rows, so they can run on any worker.
+Each batch of users is dealt into a pile for each run of days, and each pile is then gathered and sorted. Both
+steps work on a bounded part of the rows, so they can run on any worker.
 """
 
 from collections.abc import Iterator, Sequence
 from datetime import date
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
-from uuid import uuid4
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from attribution_pipeline.analysis.evidence import within
+from attribution_pipeline.core.arrays import Ints, sort_order
 from attribution_pipeline.core.goal_column import with_goal
+from attribution_pipeline.core.piles import Dealt, deal, gather
+from attribution_pipeline.core.timelines import GROUPS
 from attribution_pipeline.core.window import Window, runs
 from attribution_pipeline.events.log import Traits
 from attribution_pipeline.events.screening import Screened, add_counts
-from attribution_pipeline.journeys.cutting import cut_journeys
+from attribution_pipeline.journeys.cutting import Journeys, cut_journeys
 from attribution_pipeline.pipeline.stored import Stored
 from attribution_pipeline.settings import Settings
 from attribution_pipeline.settings.goals import GoalName
 
 _ROWS_PER_RUN = 500_000
-# A large window is read a few user groups at a time, and sorted paths take two fifths less room.
-_ORDER = [
-    ("day", "ascending"),
-    ("converted", "descending"),
-    ("user_group", "ascending"),
-    ("path", "ascending"),
-]
+_PATH_BITS = 36
 
 
 class _Cut(NamedTuple):
     """The files of one goal and one batch of users."""
 
     goal: GoalName
-    journeys: Path
-    counts: Path
+    journeys: Dealt
+    counts: Dealt
 
 
 class Run(NamedTuple):
     days: list[date]
     cuts: Sequence[_Cut]
     place: int
-    """The number of its record batch in each of the files."""
+    """The number of its pile."""
 
 
 def cut_by_user(stored: Stored, days: list[date]) -> list[Run]:
@@ -72,34 +66,36 @@ def gather_by_day(stored: Stored, cut: list[Run], days: list[date]) -> Iterator[
 
 
 def _cut(settings: Settings, traits: Traits, starts: list[date], scratch: Path, events: Screened) -> _Cut:
-    journeys = cut_journeys(events, settings, traits, starts[0], by_day=True).in_order_of_day().table()
-    return _Cut(
-        events.goal, _spill(journeys, starts, scratch), _spill(events.counts.sort_by("day"), starts, scratch)
-    )
+    def by_run(rows: pa.Table) -> Dealt:
+        run = np.searchsorted(np.array(starts, "datetime64[D]"), rows["day"].to_numpy(), "right") - 1
+        return deal(rows, run, len(starts), scratch)
+
+    journeys = cut_journeys(events, settings, traits, starts[0], by_day=True)
+    rows = journeys.table().append_column("key", pa.array(_sort_key(journeys)))
+    return _Cut(events.goal, by_run(rows), by_run(events.counts))
 
 
-def _spill(rows: pa.Table, starts: list[date], scratch: Path) -> Path:
-    """The rows are in order of day. Those from before the first of the `starts` are left out."""
-    file = scratch / f"{uuid4().hex}.arrow"
-    bounds = np.searchsorted(rows["day"].to_numpy(), np.array([*starts, date.max], "datetime64[D]"))
-    (whole,) = rows.combine_chunks().to_batches() or [pa.RecordBatch.from_pylist([], rows.schema)]
-    options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
-    with pa.ipc.new_file(file, rows.schema, options=options) as writer:
-        for first, stop in pairwise(bounds):
-            writer.write_batch(whole[first:stop])
-    return file
+def _sort_key(journeys: Journeys) -> Ints:
+    """Conversions first, then by user group, and then by the path's first steps.
+
+    A large window is read a few user groups at a time, and sorted paths take two fifths less room.
+    """
+    steps, timelines = journeys.steps, journeys.events.timelines
+    key = ~timelines.converts[journeys.end] * GROUPS + timelines.group[journeys.end].astype(np.int64)
+    bits, codes = len(steps.names).bit_length() or 1, np.append(steps.codes + 1, 0)
+    for place in range(_PATH_BITS // bits):
+        key <<= bits
+        key |= codes.take(steps.offsets[:-1] + place, mode="clip") * (steps.lengths > place)
+    return key << _PATH_BITS % bits
 
 
 def _gather(goals: Sequence[GoalName], run: Run) -> list[tuple[pa.Table, pa.Table]]:
-    def read(file: Path) -> pa.Table:
-        with pa.OSFile(str(file)) as source:
-            return pa.table(pa.ipc.open_file(source).get_batch(run.place))
-
     counts = pa.concat_tables(
-        with_goal(add_counts([read(it.counts) for it in run.cuts if it.goal == goal]), goal) for goal in goals
+        with_goal(add_counts([gather((it.counts for it in run.cuts if it.goal == goal), run.place)]), goal)
+        for goal in goals
     )
-    rows = pa.concat_tables(read(it.journeys) for it in run.cuts).combine_chunks()
-    order = pc.sort_indices(rows, _ORDER)
-    day, days = rows["day"].take(order).to_numpy(), np.array(run.days, "datetime64[D]")
-    bounds = zip(run.days, np.searchsorted(day, days), np.searchsorted(day, days, "right"), strict=True)
+    rows = gather((it.journeys for it in run.cuts), run.place)
+    day, days = rows["day"].to_numpy().view(np.int64), np.array(run.days, "datetime64[D]").view(np.int64)
+    order, rows = sort_order(day, sort_order(rows["key"].to_numpy())), rows.drop_columns("key")
+    bounds = zip(run.days, *(np.searchsorted(day[order], days, it) for it in ("left", "right")), strict=True)
     return [(rows.take(order[first:stop]), within(counts, Window(it, it))) for it, first, stop in bounds]

@@ -26,7 +26,7 @@ from attribution_pipeline.pipeline.asset import Asset
 from attribution_pipeline.pipeline.partitions import WINDOW_COLUMNS, between
 from attribution_pipeline.pipeline.recent_days import RecentDays
 from attribution_pipeline.pipeline.recipes import Recipes
-from attribution_pipeline.pipeline.windows import ROWS_PER_QUERY, journeys_of, paths_of
+from attribution_pipeline.pipeline.windows import ROWS_PER_QUERY, Block, journeys_of
 from attribution_pipeline.settings import Settings
 from attribution_pipeline.settings.goals import GoalName
 from attribution_pipeline.warehouse.store import Store
@@ -115,14 +115,18 @@ class Stored:
         return of_goal(rows, self.goal) if GOAL.name in rows.column_names else rows
 
     def paths(self, windows: list[Window]) -> Iterator[Callable[[], Paths]]:
-        """For each window, a function that gives its paths. Neighbours are summed together."""
+        """For each window, a function that gives its paths."""
+        return (partial(block.paths, it) for block in self.path_blocks(windows) for it in block.windows)
+
+    def path_blocks(self, windows: list[Window]) -> Iterator[Block]:
+        """The windows' paths. Neighbours are read together."""
         if len(windows) == 1 and self._has_paths_of(windows[0]):
-            yield lambda: Paths.from_table(self.window_rows("paths", windows[0].last))
+            yield Block(windows, Paths.from_table(self.window_rows("paths", windows[0].last)))
             return
-        for block in self.blocks(windows, self.event_days, ROWS_PER_QUERY):
+        for neighbours in self.blocks(windows, self.event_days, ROWS_PER_QUERY):
             with cursor_of(self.engine.db) as db:
-                paths = paths_of(db, self.store, block)
-            yield from paths
+                block = Block.read(db, self.store, neighbours)
+            yield block
 
     def _has_paths_of(self, window: Window) -> bool:
         is_scheduled = window == self.recipes.window(window.last)

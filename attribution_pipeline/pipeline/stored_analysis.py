@@ -18,6 +18,7 @@ from attribution_pipeline.journeys.paths import Paths
 from attribution_pipeline.markov.chain import Chain, numbered_states
 from attribution_pipeline.markov.group_counts import GroupCounts
 from attribution_pipeline.models.removal_shares import effects_of_table
+from attribution_pipeline.models.splitting import Splitter
 from attribution_pipeline.pipeline.asset import Asset
 from attribution_pipeline.pipeline.recipes import Recipes
 from attribution_pipeline.pipeline.stored import Stored
@@ -108,10 +109,19 @@ class ConversionsOnly(StoredAnalysis):
     """Its paths are only those that converted. Credit needs no others once the chain is stored."""
 
     @cached_property
-    def paths(self) -> Paths:
+    def timed_splitter(self) -> Splitter:
         stored = self._stored
         channels = numbered_states(stored.window_rows("transition_counts", self.last))[0].names
-        return Paths.of_conversions(stored.conversions(stored.recipes.window(self.last).days()), channels)
+        conversions = stored.conversions(stored.recipes.window(self.last).days())
+        return Splitter.of_conversions(conversions, channels, self.settings.model)
+
+    @cached_property
+    def splitter(self) -> Splitter:
+        return self.timed_splitter
+
+    @cached_property
+    def paths(self) -> Paths:
+        return self.splitter.paths
 
 
 def stored_results(stored: Stored, last: date) -> Results:

@@ -1,20 +1,25 @@
 """Stored days of journeys -> windows' journeys and paths. A run of windows shares one query."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
 
-from attribution_pipeline.core.sql import Database, literal, statement
+from attribution_pipeline.core.arrays import Bools, Ints
+from attribution_pipeline.core.caching import cached_property
+from attribution_pipeline.core.sql import Database, literal, statement, threads_of
+from attribution_pipeline.core.threads import in_threads
 from attribution_pipeline.core.timelines import GROUPS
 from attribution_pipeline.core.window import Window
 from attribution_pipeline.journeys.cutting import JOURNEYS_SCHEMA
-from attribution_pipeline.journeys.paths import Paths
+from attribution_pipeline.journeys.paths import MEASURES, Paths
 from attribution_pipeline.warehouse.journey_queries import continued_journeys, summed_paths
 from attribution_pipeline.warehouse.store import Store
 
 ROWS_PER_QUERY = 8_000_000
+_ROWS_PER_BATCH = 250_000
 
 
 def journeys_of(db: Database, store: Store, window: Window) -> pa.Table:
@@ -22,37 +27,76 @@ def journeys_of(db: Database, store: Store, window: Window) -> pa.Table:
     return db.sql(query).to_arrow_table().cast(JOURNEYS_SCHEMA)
 
 
-def path_rows(db: Database, store: Store, windows: list[Window]) -> pa.Table:
-    """A row per path, user group, segment and run of the windows, which are equally long and in order."""
-    stored, span = store.partitions("journeys"), Window(windows[0].first, windows[-1].last)
-    count = sum(partition["rows"] for day, partition in stored.items() if day in span)
+def path_rows(db: Database, store: Store, window: Window) -> pa.Table:
+    """A row per path, user group and segment."""
+    return pa.concat_tables(db.sql(query).to_arrow_table() for query in _summed(store, window))
+
+
+@dataclass(frozen=True)
+class Block:
+    """The paths of windows that are equally long and in order. Each journey is held once."""
+
+    windows: list[Window]
+    every: Paths
+    first: Ints = field(default_factory=lambda: np.zeros(0, np.int32))
+    """For each entry of the shares, the first window that holds it, in days since the block's first."""
+    last: Ints = field(default_factory=lambda: np.zeros(0, np.int32))
+
+    @classmethod
+    def read(cls, db: Database, store: Store, windows: list[Window]) -> Self:
+        # Few journeys share both a path and a run of windows, so only one window's are worth summing.
+        measures = "converted::DOUBLE AS conversions, revenue, (NOT converted)::DOUBLE AS non_conversions"
+        columns = f"path, user_group, segments, {measures}, first_window, last_window"
+        each_journey = f"SELECT {columns} FROM {_held(store, windows)}"
+        queries = [each_journey] if windows[1:] else _summed(store, windows[0])
+
+        def batches() -> Iterator[pa.Table]:
+            for query in queries:
+                yield from map(pa.table, reader := db.sql(query).to_arrow_reader(_ROWS_PER_BATCH))
+            yield reader.schema.empty_table()
+
+        def parsed(rows: pa.Table) -> tuple[Paths, Ints, Ints]:
+            return Paths.from_table(rows), rows["first_window"].to_numpy(), rows["last_window"].to_numpy()
+
+        parts, first, last = zip(*in_threads(parsed, batches(), threads_of(db)), strict=True)
+        narrow = np.min_scalar_type((windows[-1].last - windows[0].last).days)
+        runs = (np.concatenate(it, dtype=narrow, casting="unsafe") for it in (first, last))
+        return cls(windows, Paths.merge(parts, distinct=not windows[1:]), *runs)
+
+    def paths(self, window: Window) -> Paths:
+        if not self.windows[1:]:
+            return self.every
+        return Paths.merge([self.every.of_entries(np.flatnonzero(self._holds(window)))])
+
+    def converting(self, window: Window) -> Paths:
+        return self.every.of_entries(self._converting[self._holds(window)[self._converting]])
+
+    def change(self, before: Window, window: Window) -> Paths | None:
+        """The journeys that enter, and those that leave with negative outcomes. None if most do."""
+        held = self._holds(window)
+        entries = np.flatnonzero(held != self._holds(before))
+        if 2 * len(entries) > np.count_nonzero(held):
+            return None
+        paths, sign = self.every.of_entries(entries), np.where(held[entries], 1, -1)
+        signed = {name: getattr(paths.shares, name) * sign for name in MEASURES}
+        return Paths.of_shares(paths.steps, replace(paths.shares, **signed), paths.segments)
+
+    @cached_property
+    def _converting(self) -> Ints:
+        return np.flatnonzero(self.every.shares.conversions)
+
+    def _holds(self, window: Window) -> Bools:
+        number = (window.last - self.windows[0].last).days
+        return (self.first <= number) & (self.last >= number)
+
+
+def _summed(store: Store, window: Window) -> Iterator[str]:
+    count = sum(partition["rows"] for day, partition in store.partitions("journeys").items() if day in window)
     # Groups of users are independent, and a few at a time keep the join within memory.
     step = max(1, GROUPS * ROWS_PER_QUERY // max(count, 1))
-    queries = (
-        summed_paths(_held(store, windows, first, first + step), "first_window, last_window")
-        for first in range(0, GROUPS, step)
-    )
-    return pa.concat_tables(db.sql(f"SELECT * EXCLUDE (goal) FROM {it}").to_arrow_table() for it in queries)
-
-
-def paths_of(db: Database, store: Store, windows: list[Window]) -> Iterator[Callable[[], Paths]]:
-    """For each window, a function that picks its paths from those of them all. Each path is parsed once."""
-    rows = path_rows(db, store, windows)
-    first, last, every = (
-        rows["first_window"].to_numpy(),
-        rows["last_window"].to_numpy(),
-        Paths.from_table(rows),
-    )
-    del rows
-    pa.default_memory_pool().release_unused()  # Arrow would keep memory that numpy cannot use.
-
-    def pick(window: Window) -> Paths:
-        number = (window.last - windows[0].last).days
-        return (
-            every.of_entries(np.flatnonzero((first <= number) & (number <= last))) if windows[1:] else every
-        )
-
-    return (partial(pick, window) for window in windows)
+    for first in range(0, GROUPS, step):
+        summed = summed_paths(_held(store, [window], first, first + step), "first_window, last_window")
+        yield f"SELECT * EXCLUDE (goal) FROM {summed}"
 
 
 def _held(store: Store, windows: list[Window], first_group: int = 0, end_group: int = GROUPS) -> str:

@@ -47,6 +47,6 @@ def paths(stored: Stored, ends: list[date]) -> Iterator[tuple[pa.Table, pa.Table
     for last in ends:
         window, rows = stored.recipes.window(last), paths.table.schema.empty_table()
         if last == stored.recipes.newest:
-            rows = path_rows(stored.engine.db, stored.store, [window])
+            rows = path_rows(stored.engine.db, stored.store, window)
         spellings = stored.spellings(window)
         yield rows, pa.table({"channel_key": list(spellings), "channel": list(spellings.values())})

@@ -8,8 +8,8 @@ from attribution_pipeline.defs.assets.model_evaluation import model_evaluation
 from attribution_pipeline.defs.assets.paths import paths
 from attribution_pipeline.pipeline.asset import Dep, Preview, RowCheck, asset
 from attribution_pipeline.pipeline.partitions import SAME_DAY, WINDOWS
+from attribution_pipeline.pipeline.running_counts import running_counts
 from attribution_pipeline.pipeline.stored import Stored
-from attribution_pipeline.pipeline.stored_analysis import each_window
 from attribution_pipeline.pipeline.sums import are_equal, sums_by
 from attribution_pipeline.warehouse.store import Table
 
@@ -51,6 +51,4 @@ def flow_in_equals_flow_out(stored: Stored, last: date, rows: pa.Table) -> str |
 )
 def transition_counts(stored: Stored, ends: list[date]) -> Iterator[tuple[pa.Table, pa.Table]]:
     """One row per window and move between two states, with the number of times that journeys made it."""
-    return each_window(
-        stored, ends, lambda it: (it.transition_counts, it.group_counts().table()), with_paths=True
-    )
+    return running_counts(stored, ends)

@@ -7,7 +7,7 @@ import numpy as np
 from attribution_pipeline.core.arrays import Bools, Floats, Ints
 from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.core.timelines import DAY
-from attribution_pipeline.models.timing.groups import cells_of, totals_of
+from attribution_pipeline.models.timing.groups import totals_of
 from attribution_pipeline.models.timing.sample import TimingSample
 
 HOUR = DAY // 24
@@ -66,15 +66,14 @@ class Lags:
         """[bin, scale]: curves that fade to both sides over so many days, if the clock resolves them."""
         return np.exp(-np.abs(self.days)[:, None] / [scale for scale in scales if scale * DAY > self.tick])
 
-    def days_below(
-        self, lag: Ints, weight: Floats, cells: tuple[Ints, Ints], shape: tuple[int, int]
-    ) -> Floats:
-        """[1 + groups, kind, bin]: the weighted days of each bin that lie below the lags."""
-        bins = self.bin(lag)
+    def days_below(self, lag: Ints, weight: Floats, row: Ints, kinds: int) -> Floats:
+        """[1 + groups, kind, bin]: each bin's weighted days below the lags. `row` has group and kind."""
+        cells = self.bin(lag)
         # The first bin has no useful lower edge, so it counts back from its upper one.
-        into_bin = (lag - self.edges[np.maximum(bins, 1)]) / DAY
-        flat = cells_of((*cells, bins), shape)
-        counts, partly = (totals_of(flat, shape, weights) for weights in (weight, weight * into_bin))
+        into_bin = (lag - np.maximum(self.edges, self.edges[1]).take(cells)) * weight
+        cells += row * len(self)
+        counts, partly = (totals_of(cells, (kinds, len(self)), it) for it in (weight, into_bin))
+        partly /= DAY
         passed = counts[..., ::-1].cumsum(-1)[..., :-1][..., ::-1]
         partly[..., 1:-1] += passed[..., 1:] * self.widths[1:-1]
         return partly

@@ -124,8 +124,7 @@ def _within_kinds(sample: TimingSample, kind_of: Ints, causes: list[Caused]) -> 
     found, squares, revenue = (
         totals(cells, shape, chance * factor) for factor in (1, chance, sample.order_revenue[order])
     )
-    user = sample.touch_user
-    touches = totals((sample.group[user], sample.touch_channel), shape, sample.weight[user])
+    touches = totals((sample.touch_group, sample.touch_channel), shape, sample.touch_weight)
     members = np.eye(kind_of.max() + 1)[kind_of]
 
     def of_kind(amounts: Floats) -> Floats:

@@ -25,12 +25,12 @@ class Caused:
 def caused(risk: Risk, kind: Ints) -> Caused:
     """`kind` gives each touch the number of the delay curve that it follows."""
     sample, lags = risk.sample, risk.lags
-    orders, user = len(sample.order_time), sample.touch_user
+    orders = len(sample.order_time)
     order, touch = sample.pairs(sample.order_user)
     bins = lags.bin(sample.order_time[order] - sample.touch_time[touch])
     latest = sample.offsets[sample.order_user] + np.bincount(order[lags.days[bins] >= 0]) - 1
     background, group = risk.background(latest), sample.group[sample.order_user]
-    exposure = risk.days_by_lag(kind, risk.since[user], risk.until[user])
+    exposure = risk.days_by_lag(kind, *risk.of_touches)
     touches = effects.Touches(order, kind[touch], bins, exposure)
     rates, whole = effects.fit(touches, lags.causal, risk.activity, background, np.ones(orders), group)
     return Caused(rates * exposure, order, touch, bins, rates[0, kind[touch], bins] / whole[order])

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from attribution_pipeline.core.arrays import Floats, Ints
+from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.core.timelines import GROUPS
 
 _ROUGH_STEPS = 4
@@ -23,6 +24,10 @@ class Features:
     few: sparse.csr_array
     many: Floats
 
+    @cached_property
+    def _few_by_term(self) -> sparse.csr_array:
+        return self.few.T.tocsr()
+
     def times(self, rates: Floats) -> Floats:
         """The rate at each case."""
         split = self.few.shape[1]
@@ -30,14 +35,15 @@ class Features:
 
     def summed(self, weights: Floats | sparse.csr_array) -> Floats:
         """Over the cases, with each row of weights."""
-        few = weights @ self.few
+        few = (self._few_by_term @ weights.T).T
         return np.concatenate([few.toarray() if sparse.issparse(few) else few, weights @ self.many], axis=-1)
 
     def products(self, scale: Floats) -> Floats:
         """[term, term]: the sum over the cases of each two terms' product, after scaling each case."""
-        few, many = sparse.diags_array(scale) @ self.few, self.many * scale[:, None]
-        mixed = few.T @ many
-        return np.block([[(few.T @ few).toarray(), mixed], [mixed.T, many.T @ many]])
+        few, many = self._few_by_term.copy(), self.many * scale[:, None]
+        few.data *= np.square(scale).take(few.indices)
+        mixed = few @ self.many
+        return np.block([[(few @ self.few).toarray(), mixed], [mixed.T, many.T @ many]])
 
 
 @dataclass(frozen=True)

@@ -24,8 +24,10 @@ def brought_about(visits: Visits, lost: Floats) -> tuple[Floats, Floats]:
     """
     sample = visits.risk.sample
     # A log that stops at the order hides buyers' later touches, so only the others are seen on both sides.
-    hidden = np.isin(sample.touch_user, sample.order_user) & visits.risk.orders_are_final
-    touches, pairs = visits.count(~hidden) if hidden.any() else visits.counts
+    if visits.risk.orders_are_final:
+        touches, pairs = visits.count(~np.isin(sample.touch_user, sample.order_user))
+    else:
+        touches, pairs = visits.counts
     pairs = pairs * visits.risk.lags.causal
     # A bin finer than the calendar's steps has no pairs in either order, and counts as balanced.
     by_chance = _calendar_pairs(visits).clip(1e-3)
@@ -53,7 +55,7 @@ def _calendar_pairs(visits: Visits) -> Floats:
     sample, lags, kinds = visits.risk.sample, visits.risk.lags, int(visits.kind.max()) + 1
     step = max(lags.tick, HOUR, int(np.ptp(sample.touch_time)) // _MAX_STEPS)
     moment = (sample.touch_time - sample.touch_time.min()) // step
-    moments, weight = int(moment.max()) + 1, sample.weight[sample.touch_user]
+    moments, weight = int(moment.max()) + 1, sample.touch_weight
     earlier, later = (
         np.bincount(visits.kind * moments + moment, counted, kinds * moments).reshape(kinds, moments)
         for counted in (weight, weight * visits.in_window)

@@ -8,7 +8,7 @@ from attribution_pipeline.core.arrays import Floats, Ints, ratio
 from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.core.timelines import DAY
 from attribution_pipeline.models.timing.effects import Terms
-from attribution_pipeline.models.timing.groups import totals
+from attribution_pipeline.models.timing.groups import cells_of, totals
 from attribution_pipeline.models.timing.lags import Lags
 from attribution_pipeline.models.timing.sample import TimingSample
 
@@ -49,6 +49,11 @@ class Risk:
         return np.asarray(np.maximum(last + self.lags.tick, self.since))
 
     @cached_property
+    def of_touches(self) -> tuple[Ints, Ints]:
+        """`since` and `until`, for the user of each touch."""
+        return self.since.take(self.sample.touch_user), self.until.take(self.sample.touch_user)
+
+    @cached_property
     def activity(self) -> Floats:
         """[bin, curve]: how a touch may go with orders that it does not cause.
 
@@ -67,19 +72,20 @@ class Risk:
         That applies as far as repeat orders fall short of what chance alone would give.
         """
         sample, share = self.sample, self.sample.buyer_share
-        repeats = np.mean(sample.order_user[1:] == sample.order_user[:-1])
-        in_window = min(share, len(np.unique(sample.order_user)) / sample.weight.sum())
+        is_repeat = sample.order_user[1:] == sample.order_user[:-1]
+        repeats, buyers = is_repeat.mean(), len(sample.order_user) - is_repeat.sum()
+        in_window = min(share, buyers / sample.weight.sum())
         by_chance = 1 + in_window / np.log1p(-in_window)
         replaced = 1 + np.log1p(-share) * (1 - share) / share
         return float(1 - replaced * max(0, 1 - repeats / by_chance))
 
     def days_by_lag(self, kind: Ints, since: Ints, until: Ints) -> Floats:
         """[1 + groups, kind, bin]: the days between each touch's two times, by their lag behind it."""
-        sample, user = self.sample, self.sample.touch_user
-        cells, shape = (sample.group[user], kind), (int(kind.max()) + 1, len(self.lags))
-        weight = sample.weight[user]
+        sample, kinds = self.sample, int(kind.max()) + 1
+        row = cells_of((sample.touch_group, kind), (kinds,))
         upper, lower = (
-            self.lags.days_below(time - sample.touch_time, weight, cells, shape) for time in (until, since)
+            self.lags.days_below(time - sample.touch_time, sample.touch_weight, row, kinds)
+            for time in (until, since)
         )
         return upper - lower
 
@@ -92,7 +98,7 @@ class Risk:
         sample, curves = self.sample, self.lags.decays(_DRIFT_DAYS)
         following = np.roll(sample.touch_time, -1)
         following[sample.offsets[1:] - 1] = self.until
-        bounds = self.since[sample.touch_user], self.until[sample.touch_user]
+        bounds = self.of_touches
         days = self.days_by_lag(0 * following, sample.touch_time.clip(*bounds), following.clip(*bounds))
         return Terms(
             curves[self.lags.bin(sample.order_time - sample.touch_time[latest])], days[:, 0] @ curves

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from attribution_pipeline.core.arrays import Bools, Floats, Ints
+from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.core.sequences import offsets_of, spans
 from attribution_pipeline.core.timelines import Timelines
 
@@ -39,19 +40,36 @@ class TimingSample:
     buyer_share: float
     """Of the users with a touch, those with an order at any time."""
 
+    @cached_property
+    def touch_group(self) -> Ints:
+        return self.group.take(self.touch_user)
+
+    @cached_property
+    def touch_weight(self) -> Floats:
+        return self.weight.take(self.touch_user)
+
     def pairs(self, users: Ints) -> tuple[Ints, Ints]:
         """Each place in `users` with each touch of that user."""
         lengths = np.diff(self.offsets)[users]
         return np.repeat(np.arange(len(users)), lengths), spans(self.offsets[users], lengths)
+
+    def neighbours(self, touches: Ints) -> tuple[Ints, Ints]:
+        """Each place in `touches` with each other touch of the same user."""
+        users = self.touch_user[touches]
+        lengths = np.diff(self.offsets)[users] - 1
+        place, other = np.repeat(np.arange(len(users)), lengths), spans(self.offsets[users], lengths)
+        other += other >= touches.take(place)
+        return place, other
 
 
 def lottery(*keys: NDArray[Any]) -> Floats:
     """Numbers spread evenly over [0, 1) that depend on the keys alone."""
     mixed = np.zeros(len(keys[0]), np.uint64)
     for key in (*keys, keys[0]):
-        mixed = (mixed + key.astype(np.uint64)) * np.uint64(0xD6E8FEB86659FD93)
+        mixed += key.astype(np.int64, copy=False).view(np.uint64)
+        mixed *= np.uint64(0xD6E8FEB86659FD93)
         mixed ^= mixed >> np.uint64(32)
-    return mixed / 2.0**64
+    return (mixed >> np.uint64(11)).view(np.int64) * 2.0**-53
 
 
 class Users(NamedTuple):
@@ -76,10 +94,9 @@ class Users(NamedTuple):
             for it in (is_inside & (timelines.only_conversions.time >= start), is_inside)
         )
         events, touches = (stop - first).astype(np.int32), timelines.touches_before
-        luck = lottery(
-            timelines.group[first], timelines.summed_times[stop] - timelines.summed_times[first], events
-        )
-        return cls(first.astype(np.int32), events, touches[stop] - touches[first], orders, ever > 0, luck)
+        touched, times = (it.take(stop) - it.take(first) for it in (touches, timelines.summed_times))
+        luck = lottery(timelines.group.take(first), times, events)
+        return cls(first.astype(np.int32), events, touched, orders, ever > 0, luck)
 
 
 def draw(parts: Sequence[Timelines], since: int, start: int, end: int) -> TimingSample:
@@ -87,7 +104,9 @@ def draw(parts: Sequence[Timelines], since: int, start: int, end: int) -> Timing
     # Part by part, since each fits in the processor's cache and most of their rows are not needed.
     of_parts = [Users.of(part, since, start, end) for part in parts]
     first, events, touches, orders, has_ordered, luck = map(np.concatenate, zip(*of_parts, strict=True))
-    usable = (touches > 0) & (events <= max(_BOT_EVENTS, _BOT_TIMES_MEDIAN * np.median(events)))
+    usable = touches > 0
+    if events.max() > _BOT_EVENTS:
+        usable &= events <= max(_BOT_EVENTS, _BOT_TIMES_MEDIAN * np.median(events))
     buyers = np.flatnonzero(usable & (orders > 0))
     pairs = orders[buyers].astype(float) * touches[buyers]
     usable[buyers[pairs > MAX_PAIRS]] = False

@@ -10,7 +10,7 @@ import numpy as np
 from attribution_pipeline.core.arrays import Bools, Floats, Ints
 from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.models.timing import effects
-from attribution_pipeline.models.timing.groups import totals
+from attribution_pipeline.models.timing.groups import cells_of, totals, totals_of
 from attribution_pipeline.models.timing.lags import VISIT_LENGTH
 from attribution_pipeline.models.timing.orders import Caused
 from attribution_pipeline.models.timing.risk import Risk
@@ -38,7 +38,7 @@ class Visits:
         place, touch, bins = self._neighbours(visit)
         touches = effects.Touches(place, self.kind[touch], bins, exposure.sum(1))
         constant = effects.Terms(np.ones(len(visit)), visits @ closes)
-        group = sample.group[sample.touch_user[visit]]
+        group = sample.touch_group[visit]
         rates, whole = effects.fit(touches, later, self.risk.activity, [constant], weight, group)
         # A channel already has the whole of its own visits' orders.
         others = self.kind[touch] != self.kind[visit][place]
@@ -61,18 +61,20 @@ class Visits:
         kinds, user = int(kind.max()) + 1, sample.touch_user
         one_in = max(1, np.square(np.diff(sample.offsets)).sum() / MAX_PAIRS)
         rank = np.arange(len(user)) - sample.offsets[user]
-        drawn = lottery(sample.touch_time, sample.group[user], rank) * one_in < 1
+        drawn = lottery(sample.touch_time, sample.touch_group, rank) * one_in < 1
         visit = np.flatnonzero(drawn & chosen & self.in_window)
-        group, weight = sample.group[user[visit]], one_in * sample.weight[user[visit]]
+        group, weight = sample.touch_group[visit], one_in * sample.touch_weight[visit]
         place, touch, bins = self._neighbours(visit)
-        cells = group[place], kind[visit][place], kind[touch], bins
-        pairs = totals(cells, (kinds, kinds, len(self.risk.lags)), weight[place])
+        lags = len(self.risk.lags)
+        cells = (cells_of((group, kind[visit]), (kinds,)) * (kinds * lags)).take(place)
+        cells += (kind * lags).take(touch)
+        cells += bins
+        pairs = totals_of(cells, (kinds, kinds, lags), weight.take(place))
         return totals((group, kind[visit]), (kinds,), weight), pairs
 
     def _neighbours(self, visit: Ints) -> tuple[Ints, Ints, Ints]:
         """Each place in `visit` with each other touch of its user, and the bin of the lag between them."""
         sample = self.risk.sample
-        place, touch = sample.pairs(sample.touch_user[visit])
-        other = touch != visit[place]
-        place, touch = place[other], touch[other]
-        return place, touch, self.risk.lags.bin(sample.touch_time[visit][place] - sample.touch_time[touch])
+        place, touch = sample.neighbours(visit)
+        lag = sample.touch_time[visit].take(place) - sample.touch_time.take(touch)
+        return place, touch, self.risk.lags.bin(lag)
