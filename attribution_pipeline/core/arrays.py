@@ -33,7 +33,7 @@ def sort_order(key: Ints, order: Ints | None = None) -> Ints:
     Each key is packed into one number with its place, since numpy sorts numbers many times faster than it
     finds a stable order. A key that is too wide for that is sorted in parts, from its low bits up.
     """
-    key = key if order is None else key[order]
+    key = key if order is None else key.take(order)
     if is_sorted(key):
         return np.arange(len(key)) if order is None else order
     bits = (len(key) - 1).bit_length()
@@ -42,8 +42,8 @@ def sort_order(key: Ints, order: Ints | None = None) -> Ints:
         is_last = int(left.max()).bit_length() + bits <= 64
         packed = (left << bits | places).view(np.uint64)
         packed.sort()
-        step = packed.view(np.int64) & (1 << bits) - 1
-        order = step if order is None else order[step]
+        step: Ints = packed.view(np.int64) & (1 << bits) - 1
+        order = step if order is None else order.take(step)
         if is_last:
             return order
         left = left[step] >> 64 - bits

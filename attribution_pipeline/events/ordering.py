@@ -13,7 +13,6 @@ from zlib import crc32
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from attribution_pipeline.core.arrays import Ints, sort_order
 from attribution_pipeline.core.piles import Dealt, deal, gather
@@ -86,32 +85,40 @@ def _of_goal(goal: GoalName, has_orders: bool, settings: Settings) -> dict[str, 
     return columns | {"left_out": code}
 
 
-def by_user(rows: pa.Table) -> tuple[pa.Table, Ints]:
-    """The rows with each user's together and in order, and a rising number per user.
+def by_user(rows: pa.Table) -> tuple[pa.Table, Ints, Ints]:
+    """The rows with each user's together and in order, each row's rising user number, and its user's hash.
 
-    A row with no user is its own. Users follow their first rows, so the order in which rows came is lost.
+    A row with no user is its own. Users are in order of their hashes, however the rows were dealt.
     """
-    ids = rows["user_id"].combine_chunks().dictionary_encode()
-    as_read, places = sort_order(rows["position"].to_numpy()), np.arange(len(rows))
-    code, first = ids.indices.fill_null(-1).to_numpy()[as_read], np.empty(len(ids.dictionary) + 1, np.int64)
-    first[code[::-1]] = places[::-1]
-    key, tick = np.where(code < 0, places, first[code]), rows["tick"].to_numpy()[as_read]
-    order = sort_order(key)
-    is_next_user, user = np.diff(key[order]) != 0, np.zeros(len(rows), np.int32)
-    np.cumsum(is_next_user, out=user[1:])
-    # Most exports have each user's rows in order already.
-    unsorted = np.isin(user, user[1:][(np.diff(tick[order]) < 0) > is_next_user], kind="table")
-    order[unsorted] = sort_order(key, sort_order(tick, order[unsorted]))
-    return rows.set_column(rows.column_names.index("user_id"), "user_id", ids).take(as_read[order]), user
+    ids, tick = rows["user_id"].combine_chunks().dictionary_encode(), rows["tick"].to_numpy()
+    order, code = (
+        sort_order(rows["position"].to_numpy()),
+        ids.indices.fill_null(-1).to_numpy().astype(np.intp),
+    )
+    nobody = order[code.take(order) < 0]
+    code[nobody] = np.arange(len(nobody)) + len(ids.dictionary)
+    hashes = np.append(
+        _lasting_hashes(ids.dictionary), _lasting_hashes(pa.array(tick[nobody]).cast(pa.string()))
+    )
+    began = np.full(len(hashes), np.iinfo(tick.dtype).max)
+    np.minimum.at(began, code, tick)
+    ranked, number = sort_order(hashes, sort_order(began)), np.empty(len(hashes), np.int32)
+    number[ranked] = np.arange(len(ranked))
+    key = number.take(code)
+    order = sort_order(key, order)
+    user = key.take(order)
+    # Most exports have each user's rows in order of time already.
+    is_unsorted = np.zeros(len(hashes), bool)
+    is_unsorted[user[1:][(np.diff(tick.take(order)) < 0) & (user[1:] == user[:-1])]] = True
+    again = np.flatnonzero(is_unsorted.take(user))
+    order[again] = sort_order(key, sort_order(tick, order[again]))
+    rows = rows.set_column(rows.column_names.index("user_id"), "user_id", ids)
+    return rows.take(order), user, hashes[ranked].take(user)
 
 
-def lasting_hashes(rows: pa.Table, user: Ints) -> Ints:
-    """A 32-bit hash of each row's user. DuckDB's own only deals, since it can change between releases."""
-    first = np.flatnonzero(np.append(True, user[1:] != user[:-1]))[: len(user)]
-    ids = rows["user_id"].take(first).cast(pa.string())
-    if ids.null_count:
-        ids = pc.coalesce(ids, rows["tick"].take(first).cast(pa.string()))
-    checksums = np.fromiter(map(crc32, ids.cast(pa.large_binary()).to_numpy()), np.uint64, len(first))
+def _lasting_hashes(ids: pa.Array) -> Ints:
+    """A 32-bit hash of each. DuckDB's own only deals rows, since it can change between releases."""
+    checksums = np.fromiter(map(crc32, ids.cast(pa.large_binary()).to_numpy(False)), np.uint64, len(ids))
     # A checksum is linear in its input, so ids that count up need mixing.
     mixed: Ints = (checksums * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)).astype(np.uint32)
-    return mixed[user]
+    return mixed

@@ -1,16 +1,21 @@
 """Reading event files into a database, or into Parquet."""
 
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache, partial
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import NamedTuple
 from uuid import uuid4
 
+import duckdb
+import pyarrow as pa
+
 from attribution_pipeline import sources
 from attribution_pipeline.core.errors import InputError, each_despite_problems
+from attribution_pipeline.core.parquet import ROWS_PER_GROUP, parquet_writer
 from attribution_pipeline.core.progress import track
-from attribution_pipeline.core.sql import Database, literal, side_by_side, threads_of
-from attribution_pipeline.events.log import Log, Traits, event_columns, with_all_columns
+from attribution_pipeline.core.sql import Database, side_by_side, threads_of
+from attribution_pipeline.events.log import LOG_SCHEMA, Log, Traits, event_columns
 from attribution_pipeline.events.log_files import LogFile, LogInput, day_totals_by_file, is_refund
 from attribution_pipeline.settings import Settings
 from attribution_pipeline.sources.forgetting.rows import (
@@ -24,15 +29,14 @@ from attribution_pipeline.sources.tables import EVENT_COLUMNS
 
 _FEW_ROWS, _MOST_TABLES = 20_000, 400
 _BATCH_FILES, _BATCH_BYTES = 500, 32_000_000
-_COMPACT = (
-    "FORMAT parquet, PARQUET_VERSION v2, COMPRESSION zstd, COMPRESSION_LEVEL 1, WRITE_BLOOM_FILTER false"
-)
 
 
 def load_log(db: Database, inputs: Sequence[LogInput], settings: Settings) -> tuple[Log, list[LogFile]]:
     """Read the files into the database, which spills to disk what does not fit."""
-    batches = _batches(inputs, threads_of(db))
-    tasks = [partial(_read_batch, {it: inputs[it] for it in batch}, settings) for batch in batches]
+    tasks = [
+        partial(_read_batch, {it: inputs[it] for it in batch}, settings)
+        for batch in batches(inputs, threads_of(db))
+    ]
     files, parts, present = dict[int, LogFile](), list[str](), set[str]()
 
     def add(numbers: list[int], group: _Group | InputError) -> None:
@@ -63,11 +67,40 @@ def load_log(db: Database, inputs: Sequence[LogInput], settings: Settings) -> tu
     return Log(f"({' UNION ALL BY NAME '.join(parts)})", Traits.of(it.reading for it in in_order)), in_order
 
 
-def store_file(db: Database, item: LogInput, settings: Settings, target: Path) -> LogFile:
-    """Write the file's rows as Parquet, in order and with all the event columns."""
-    table, rows, (file,) = _read(db, item.open(settings), item.may_convert, f"file_{uuid4().hex}", True)
-    whole = with_all_columns(rows, event_columns(file.reading))
-    db.execute(f"COPY {whole} TO {literal(target)} ({_COMPACT}); DROP TABLE {table}")
+def ready_to_store(
+    db: Database, inputs: Sequence[LogInput], settings: Settings
+) -> Iterator[tuple[int, Callable[[Path], LogFile]]]:
+    """Reads one of the `batches`, and yields each input's place with a function to call before the next.
+
+    That raises the file's error, or writes its rows as Parquet, in order and with all the event columns.
+    """
+    for numbers, group in _read_batch(dict(enumerate(inputs)), settings, db, with_digests=True):
+        if isinstance(group, InputError):
+            yield numbers[0], partial(_refuse, group)
+            continue
+        rows = db.sql(f"SELECT * EXCLUDE (file, position) FROM {group.rows}")
+        # A file that is alone may not fit in memory.
+        parts = [rows.to_arrow_reader(ROWS_PER_GROUP)] if len(numbers) == 1 else _by_file(rows, group.files)
+        for number, file, part in zip(numbers, group.files, parts, strict=True):
+            yield number, partial(_write, file, part)
+        db.execute(f"DROP TABLE {group.table}")
+
+
+def _refuse(problem: InputError, target: Path) -> LogFile:
+    raise problem
+
+
+def _by_file(query: duckdb.DuckDBPyRelation, files: Sequence[LogFile]) -> list[Iterable[pa.RecordBatch]]:
+    rows, counts = query.to_arrow_table(), (sum(it.rows for it in file.days.values()) for file in files)
+    return [rows[first:stop].to_batches() for first, stop in pairwise(accumulate(counts, initial=0))]
+
+
+def _write(file: LogFile, parts: Iterable[pa.RecordBatch], target: Path) -> LogFile:
+    with parquet_writer(target, LOG_SCHEMA) as writer:
+        for rows in parts:
+            nulls = cache(partial(pa.nulls, len(rows)))
+            columns = [rows[it.name] if it.name in rows.schema.names else nulls(it.type) for it in LOG_SCHEMA]
+            writer.write_batch(pa.record_batch(columns, schema=LOG_SCHEMA), ROWS_PER_GROUP)
     return file
 
 
@@ -80,21 +113,21 @@ class _Group(NamedTuple):
     files: list[LogFile]
 
 
-def _batches(inputs: Sequence[LogInput], threads: int) -> list[list[int]]:
+def batches(inputs: Sequence[LogInput], threads: int) -> list[list[int]]:
     """The inputs' numbers, in runs that keep each thread busy and that cost little to read again."""
-    batches, size, most = list[list[int]](), 0, min(_BATCH_FILES, len(inputs) / threads)
+    runs, size, most = list[list[int]](), 0, min(_BATCH_FILES, len(inputs) / threads)
     for number, item in enumerate(inputs):
         own = item.size
-        if not batches or len(batches[-1]) >= most or size + own > _BATCH_BYTES:
-            batches.append([])
+        if not runs or len(runs[-1]) >= most or size + own > _BATCH_BYTES:
+            runs.append([])
             size = 0
-        batches[-1].append(number)
+        runs[-1].append(number)
         size += own
-    return batches
+    return runs
 
 
 def _read_batch(
-    inputs: Mapping[int, LogInput], settings: Settings, db: Database
+    inputs: Mapping[int, LogInput], settings: Settings, db: Database, with_digests: bool = False
 ) -> list[tuple[list[int], _Group | InputError]]:
     """The inputs' numbers by group, each group with its rows or with its file's error."""
     opened, problems = dict[int, sources.Source](), dict[int, InputError]()
@@ -109,7 +142,7 @@ def _read_batch(
         if first in problems:
             raise problems[first]
         source = opened[first].joined([opened[it] for it in others])
-        return _read(db, source, inputs[first].may_convert, f"file_{first}", False)
+        return _read(db, source, inputs[first].may_convert, f"file_{uuid4().hex}", with_digests)
 
     # Finding a layout takes a pass over the file, which a file that is alone does not need.
     layouts = {it: opened[it].layout if it in opened and len(inputs) > 1 else it for it in inputs}

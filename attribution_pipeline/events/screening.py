@@ -15,7 +15,7 @@ from attribution_pipeline.core.timelines import DAY, GROUPS, Timelines
 from attribution_pipeline.core.window import Window
 from attribution_pipeline.events.labelling import LABELS_SCHEMA, SAME_SESSION
 from attribution_pipeline.events.log import ORDER_COLUMNS
-from attribution_pipeline.events.ordering import OF_ANOTHER_GOAL, by_user, lasting_hashes
+from attribution_pipeline.events.ordering import OF_ANOTHER_GOAL, by_user
 from attribution_pipeline.events.outcomes import (
     ANOTHER_GOAL,
     LINE_ITEM,
@@ -106,10 +106,10 @@ class Screen:
 
     def __call__(self, rows: pa.Table) -> Iterator[Screened]:
         """Screen one pile of rows, once for each goal."""
-        rows, user = by_user(rows)
+        rows, user, user_hash = by_user(rows)
         tick, label, written = (rows[name].to_numpy() for name in ("tick", "label", "revenue"))
         time, is_marked = tick >> 1, (tick & 1).astype(bool)
-        batch = Batch(rows, user, lasting_hashes(rows, user), self._days(time), self._campaigns)
+        batch = Batch(rows, user, user_hash, self._days(time), self._campaigns)
         channel, known, day = self._channel_of_label[label], batch.is_known, batch.day
         seen = (
             rows["is_impression"].fill_null(False).to_numpy()

@@ -7,6 +7,7 @@ import pickle
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial, reduce
+from itertools import chain
 from math import ceil
 from operator import add
 from pathlib import Path
@@ -25,7 +26,7 @@ from attribution_pipeline.events.labelling import LABELLED_COLUMNS, LABELS_SCHEM
 from attribution_pipeline.events.log import Log, Traits
 from attribution_pipeline.events.log_files import LogFile, LogInput
 from attribution_pipeline.events.ordering import rows_in_memory
-from attribution_pipeline.events.reading import store_file
+from attribution_pipeline.events.reading import batches, ready_to_store
 from attribution_pipeline.events.screening import Screened
 from attribution_pipeline.execution.local import Engine, Task
 from attribution_pipeline.execution.shards import Shards, scatter
@@ -78,7 +79,7 @@ class Cluster(Engine):
             self._client.cancel(futures)
 
     def share_out(self, work: Callable[[Engine, list[P]], Iterable[T]], parts: list[P]) -> Generator[T]:
-        tasks = [partial(_share, work, run, self.settings) for run in _in_runs(parts, self._threads)]
+        tasks = [partial(_share, work, run, self.settings) for run in _in_runs(parts, self.threads)]
         for results in self.run(tasks, "Building partitions"):
             yield from results
 
@@ -90,13 +91,14 @@ class Cluster(Engine):
         return partial(_load, files[0])
 
     @property
-    def _threads(self) -> int:
+    def threads(self) -> int:
         return max(1, sum(self._client.nthreads().values()))
 
     def read(self, inputs: Sequence[LogInput]) -> tuple[Log, list[LogFile]]:
-        tasks = [partial(_store, item, self.settings, self.scratch) for item in inputs]
+        runs = batches(inputs, self.threads)
+        tasks = [partial(_store, [inputs[it] for it in run], self.settings, self.scratch) for run in runs]
         are_files = all(isinstance(item.data, Path) for item in inputs)
-        stored = list(self.run(tasks, "Reading") if are_files else super().run(tasks, "Reading"))
+        stored = [*chain(*(self.run if are_files else super().run)(tasks, "Reading"))]
         files = [file for _, file in stored]
         traits = Traits.of(file.reading for file in files)
         return Log.as_read([path for path, _ in stored], traits, range(len(files))), files
@@ -106,7 +108,7 @@ class Cluster(Engine):
         if not rows:
             yield from super()._go_through(log, each)
             return
-        count = max(2 * self._threads, ceil(rows / rows_in_memory(self.settings.compute)))
+        count = max(2 * self.threads, ceil(rows / rows_in_memory(self.settings.compute)))
         shards = [Log(parquet_files(files), log.traits) for files in self._by_device(log, count)]
         finish = partial(_finish, each)
         if log.traits.has_logins or self.settings.journeys.are_of_accounts:
@@ -179,9 +181,16 @@ def _load(file: Path) -> Any:
     return pickle.loads(file.read_bytes())
 
 
-def _store(item: LogInput, settings: Settings, scratch: Path, db: Database) -> tuple[Path, LogFile]:
-    target = Path(mkdtemp(dir=scratch), "events.parquet")
-    return target, store_file(db, item, settings, target)
+def _store(
+    inputs: Sequence[LogInput], settings: Settings, scratch: Path, db: Database
+) -> list[tuple[Path, LogFile]]:
+    folder, stored = Path(mkdtemp(dir=scratch)), {}
+
+    def keep(place: int, write: Callable[[Path], LogFile]) -> None:
+        stored[place] = (target := folder / f"{place}.parquet", write(target))
+
+    each_despite_problems(partial(keep, *it) for it in ready_to_store(db, inputs, settings))
+    return [stored[place] for place in range(len(inputs))]
 
 
 def _label(log: Log, settings: Settings, count: int, scratch: Path, db: Database) -> tuple[Labelled, Shards]:

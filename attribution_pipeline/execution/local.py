@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from attribution_pipeline.core.errors import each_despite_problems
 from attribution_pipeline.core.progress import track
-from attribution_pipeline.core.sql import Database, scratch_folder, side_by_side
+from attribution_pipeline.core.sql import Database, scratch_folder, side_by_side, threads_of
 from attribution_pipeline.events.batches import Pass, Work, passes
 from attribution_pipeline.events.labelling import label
 from attribution_pipeline.events.log import Log
@@ -26,6 +26,10 @@ class Engine:
     def __init__(self, db: Database, settings: Settings) -> None:
         self.db, self.settings = db, settings
         self.scratch: Path = scratch_folder(db)
+
+    @property
+    def threads(self) -> int:
+        return threads_of(self.db)
 
     def close(self) -> None:
         self.db.close()

@@ -102,7 +102,7 @@ class Paths:
         recoded = [
             np.array([place[it] for it in part.segments], np.int32)[part.shares.segment]
             for part in parts
-            if place
+            if part.segments
         ]
         segment = np.concatenate(recoded) if place else None
         return cls.of_shares(steps, Shares(path, group, a, b, c, segment), [*place])

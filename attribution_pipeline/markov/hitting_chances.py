@@ -11,12 +11,13 @@ from scipy import sparse
 from attribution_pipeline.core.arrays import Floats, Ints, ratio, renumber, sum_by
 from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.markov.junctions import Junctions
-from attribution_pipeline.markov.solving import Steps, System
+from attribution_pipeline.markov.solving import Solution, Steps, System
 
-_EXACT = 1e-10
+_EXACT = 3e-10
 _FINE = 1e-7
 _ROUGH = 1e-2
 _SETS_PER_BLOCK = 32
+_SETS_WORTH_CORRECTING = 1000
 _MOST_THREADS = 4
 
 
@@ -33,7 +34,20 @@ class HittingChances:
 
     def effects(self) -> Floats:
         """2 x sets: z where the conversions and the revenue collect."""
-        return self._each_block(lambda system: self._met(system, _EXACT)[-2:].copy())
+        junctions, lengths = self._junctions, self._backwards.lengths
+        if junctions.cuts.shape[0] < _SETS_WORTH_CORRECTING or lengths is None:
+            return self._each_block(lambda system: self._met(system, _EXACT).x[-2:].copy())
+        # Without cuts, a residual would add just its journeys' worth to the effect. With that added, only the
+        # walks that go on over a cut link are wrong, and their error is at most the residuals on their way.
+        worth = np.array([self._uncut_worth(end) for end in (-2, -1)])
+        over_link = junctions.flow * worth[0, junctions.target] * lengths[junctions.source]
+
+        def corrected(system: System) -> Floats:
+            reach = sum_by(system.cut_in, over_link[system.cut], system.width) * junctions.entries[-2]
+            met, residual = self._met(system, _EXACT, reach)
+            return met[-2:] + worth * junctions.entries @ residual
+
+        return self._each_block(corrected)
 
     def influences(self, by_group: sparse.csr_array) -> Floats:
         """Groups x 2 x sets: to first order, what each group adds to the effects.
@@ -55,7 +69,7 @@ class HittingChances:
         forwards = self._forwards
 
         def sway(system: System) -> Floats:
-            met = self._met(system, _ROUGH)
+            met = self._met(system, _ROUGH).x
             brought = changes @ met.astype(np.float32)
             unmet = 1 - met[junctions.source[system.cut], system.cut_in]
             over_cuts = arrivals[:, system.cut].tocoo()
@@ -88,11 +102,11 @@ class HittingChances:
         )
         effects, influences, ones = [], [], np.ones(size)
         for end in (-2, -1):
-            worth = self._worth(System(self._forwards, none, none, 1), end)[target, 0]
+            worth = self._uncut_worth(end)[target]
             valued = sparse.csr_array(flows * worth)
             # The solver's test of convergence needs positive columns, so gains and losses go apart.
             gained, lost = (
-                spread.solve((valued @ it).toarray().T.copy(), ones, ones, _FINE)
+                spread.solve((valued @ it).toarray().T.copy(), ones, ones, _FINE).x
                 for it in (from_link, to_link)
             )
             effects.append(cuts @ (junctions.flow * worth))
@@ -106,17 +120,23 @@ class HittingChances:
         chance = ratio(junctions.flow / whole, junctions.entries[junctions.source])
         return Steps.of(junctions.source, junctions.target, chance, len(junctions))
 
-    def _met(self, system: System, error: float) -> Floats:
+    def _met(self, system: System, error: float, reach: Floats | None = None) -> Solution:
         size, cut = len(self._junctions), system.cut
         place = self._junctions.target[cut] * system.width + system.cut_in
         given = sum_by(place, self._came_by[cut], size * system.width).reshape(size, -1)
-        return system.solve(given, self._journeys, self._journeys * (np.arange(size) == size - 2), error)
+        return system.solve(
+            given, self._journeys, self._journeys * (np.arange(size) == size - 2), error, reach
+        )
 
-    def _worth(self, onward: System, end: int) -> Floats:
+    def _uncut_worth(self, end: int) -> Floats:
+        none = np.zeros(0, np.int64)
+        return self._worth(System(self._forwards, none, none, 1), end, _FINE)[:, 0]
+
+    def _worth(self, onward: System, end: int, error: float = _ROUGH / 10) -> Floats:
         """The part of all conversions, or of all revenue, that a journey at each junction makes uncut."""
         at_end = np.zeros((len(self._junctions), onward.width))
         at_end[end] = 1
-        worth = onward.solve(at_end - onward @ at_end, self._journeys, self._journeys, _ROUGH / 10)
+        worth = onward.solve(at_end - onward @ at_end, self._journeys, self._journeys, error).x
         worth[end] = 1 / (self._junctions.entries[end] or 1)
         return worth
 

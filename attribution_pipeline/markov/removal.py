@@ -58,7 +58,7 @@ def _backwards(chain: Chain) -> _Backwards:
 
 def _inverse_is_cheaper(states: int, moves: int, sets: int) -> bool:
     """One inverse serves every set, but iterating costs only as much as the transitions."""
-    return states <= _DENSE_STATES or states**3 <= 100 * sets * (moves + 10 * states)
+    return states <= _DENSE_STATES or states**3 <= 40 * sets * (moves + 10 * states)
 
 
 def set_effects(chain: Chain, set_of_state: Ints, sets: int) -> Floats:

@@ -1,7 +1,7 @@
 """Solves x = M x + b for a block of columns at once, where each column lacks a few entries of M."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ _ROUNDING = 1e-14
 # Each round solves for the residual of the one before. Single precision is twice as quick, and is enough
 # unless walks are very long.
 _ROUNDS = (np.float32,) * 4 + (np.float64,) * 6
-_GAIN_PER_ROUND = {np.float32: 1e-5, np.float64: 1e-10}
+_GAIN_PER_ROUND = {np.float32: 3e-6, np.float64: 1e-10}
 _STEPS_PER_ROUND = 80
 
 
@@ -34,6 +34,23 @@ class Steps:
         places = row[some].astype(np.int32), column[some].astype(np.int32)
         system = sparse.eye_array(size, format="csr") - sparse.csr_array((chance[some], places), (size, size))
         return cls(row, column, chance, {np.float64: system, np.float32: system.astype(np.float32)})
+
+    @cached_property
+    def lengths(self) -> Floats | None:
+        """About how many states a walk from each one visits. None if walks are too long to tell quickly."""
+        from scipy.sparse.linalg import bicgstab
+
+        system = self.matrices[np.float64]
+        with np.errstate(all="ignore"):
+            lengths, has_failed = bicgstab(
+                system, np.ones(system.shape[0]), rtol=1e-4, maxiter=_STEPS_PER_ROUND
+            )
+        return None if has_failed else lengths
+
+
+class Solution(NamedTuple):
+    x: Floats
+    residual: Floats
 
 
 @dataclass(frozen=True)
@@ -59,27 +76,31 @@ class System:
         np.add.at(product.ravel(), rows, chances[block.dtype.type] * block.take(columns))
         return product
 
-    def solve(self, given: Floats, weights: Floats, watched: Floats, error: float) -> Floats:
+    def solve(
+        self, given: Floats, weights: Floats, watched: Floats, error: float, reach: Floats | None = None
+    ) -> Solution:
         """Refines x until each column's weighted residual is within `error` times its `watched @ x`.
 
-        A column that the rounds do not settle is solved by sparse LU factorisation.
+        Its largest residual times its `reach` may be within that instead. A column that the rounds do not
+        settle is solved by sparse LU factorisation.
         """
-        x, residual = np.zeros_like(given), given
+        x, residual = np.zeros_like(given), given.copy()
         for kind in (*_ROUNDS, None):
-            left = np.einsum("i,ij->j", weights, np.abs(residual))
+            size = np.abs(residual)
+            left, scale = np.einsum("i,ij->j", weights, size), size.max(axis=0)
+            left = left if reach is None else np.minimum(left, scale * reach)
             allowed = np.einsum("i,ij->j", error * watched + _ROUNDING * weights, x)
             if not (unsettled := left > allowed).any() or kind is None:
                 break
             needed = ratio(allowed, left)[unsettled].min() or error
-            scale = np.abs(residual).max(axis=0)
             unit: _Block = (residual * ratio(1.0 * unsettled, scale)).astype(kind)
-            x += scale * self._roughly(unit, max(needed / 4, _GAIN_PER_ROUND[kind]))
+            x += scale * self._roughly(unit, weights, max(needed / 4, _GAIN_PER_ROUND[kind]))
             residual = given - self @ x
         for column in np.flatnonzero(unsettled).tolist():
-            x[:, column] = self._factorised(column, given[:, column])
-        return x
+            x[:, column], residual[:, column] = self._factorised(column, given[:, column]), 0
+        return Solution(x, residual)
 
-    def _roughly(self, residual: _Block, gain: float) -> _Block:
+    def _roughly(self, residual: _Block, weights: Floats, gain: float) -> _Block:
         """A step that shrinks the residual to `gain` times its size, or zeros if BiCGSTAB diverges.
 
         The whole block is solved as one vector, since its columns have nearly the same matrix.
@@ -89,10 +110,20 @@ class System:
         def times(vector: _Block) -> _Block:
             return (self @ vector.reshape(residual.shape)).ravel()
 
+        lengths = np.ones(len(weights)) if self.steps.lengths is None else self.steps.lengths
+        share, further = (it.astype(residual.dtype) for it in (weights / weights.sum(), lengths - 1))
+
+        def guess(vector: _Block) -> _Block:
+            """A column's mean is what steps are slowest to remove, and it spreads as far as walks go."""
+            block = vector.reshape(residual.shape)
+            guessed: _Block = np.einsum("i,j->ij", further, share @ block)
+            guessed += block
+            return guessed.ravel()
+
         given = residual.ravel()
-        operator = LinearOperator((given.size, given.size), times, dtype=given.dtype)
+        operator, helper = (LinearOperator((given.size,) * 2, it, dtype=given.dtype) for it in (times, guess))
         with np.errstate(all="ignore"):
-            step, has_failed = bicgstab(operator, given, rtol=gain, maxiter=_STEPS_PER_ROUND)
+            step, has_failed = bicgstab(operator, given, rtol=gain, maxiter=_STEPS_PER_ROUND, M=helper)
             helps = not has_failed or np.linalg.norm(given - times(step)) < np.linalg.norm(given)
         return step.reshape(residual.shape) if helps else np.zeros_like(residual)
 

@@ -70,9 +70,9 @@ def evaluate(paths: Paths) -> pa.Table:
                 case = np.concatenate(
                     [walks.target - 1, below + shorter, below + len(lower[0].touches) + shorter]
                 )
-                prior, prior_rate = lower[1].chances[:, case], lower[2][:, shorter]
+                prior, prior_rate = lower[1].chances.take(case, axis=1), lower[2].take(shorter, axis=1)
             else:
-                prior, prior_rate = np.full((_FOLDS, 1), 1 / (size + 1)), None
+                prior, prior_rate = np.full((_FOLDS, len(state)), 1 / (size + 1)), None
             fit = _fit(counts, state, prior)
             rate, scores = _score_outcomes(conversions, others, prior_rate)
             log_loss = fit.loss.sum() / counts.data.sum()
@@ -92,18 +92,18 @@ def chosen_order(evaluation: pa.Table) -> int:
 
 def _fit(counts: sparse.csr_array, state: Ints, prior: Floats) -> _Fit:
     """Predict each case (a column of `counts`) from its state, with the best of a few prior weights."""
-    held_out = (_IN_FOLD @ counts).toarray()
+    group, size = np.repeat(np.arange(GROUPS), np.diff(counts.indptr)), counts.shape[1]
+    cell = group % _FOLDS * size + counts.indices
+    held_out = sum_by(cell, counts.data, _FOLDS * size).reshape(_FOLDS, size)
     seen = held_out.sum(axis=0) - held_out
-    visits = np.array([sum_by(state, fold, 0)[state] for fold in seen])
-    prior = np.broadcast_to(prior, seen.shape)
-    asked = held_out > 0
-    times, own, base, total = held_out[asked], seen[asked], prior[asked], visits[asked]
+    visits = np.array([sum_by(state, fold, 0) for fold in seen]).take(state, axis=1)
+    asked = np.flatnonzero(held_out > 0)
+    times, own, base, total = (it.take(asked) for it in (held_out, seen, prior, visits))
     weight = max(_PRIOR_JOURNEYS, key=lambda weight: times @ np.log((own + weight * base) / (total + weight)))
-    chances = (seen + weight * prior) / (visits + weight)
-    cases = counts.tocoo()
-    return _Fit(
-        chances, sum_by(cases.row, -cases.data * np.log(chances[cases.row % _FOLDS, cases.col]), GROUPS)
-    )
+    seen += weight * prior
+    visits += weight
+    chances = np.divide(seen, visits, out=seen)
+    return _Fit(chances, sum_by(group, -counts.data * np.log(chances.take(cell)), GROUPS))
 
 
 def _score_outcomes(

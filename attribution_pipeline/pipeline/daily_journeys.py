@@ -81,7 +81,7 @@ def _sort_key(journeys: Journeys) -> Ints:
     A large window is read a few user groups at a time, and sorted paths take two fifths less room.
     """
     steps, timelines = journeys.steps, journeys.events.timelines
-    key = ~timelines.converts[journeys.end] * GROUPS + timelines.group[journeys.end].astype(np.int64)
+    key: Ints = ~timelines.converts[journeys.end] * GROUPS + timelines.group[journeys.end].astype(np.int64)
     bits, codes = len(steps.names).bit_length() or 1, np.append(steps.codes + 1, 0)
     for place in range(_PATH_BITS // bits):
         key <<= bits

@@ -52,8 +52,9 @@ class Block:
 
         def batches() -> Iterator[pa.Table]:
             for query in queries:
-                yield from map(pa.table, reader := db.sql(query).to_arrow_reader(_ROWS_PER_BATCH))
-            yield reader.schema.empty_table()
+                reader = db.sql(query).to_arrow_reader(_ROWS_PER_BATCH)
+                yield reader.schema.empty_table()  # There must be a part even if there are no journeys.
+                yield from map(pa.table, reader)
 
         def parsed(rows: pa.Table) -> tuple[Paths, Ints, Ints]:
             return Paths.from_table(rows), rows["first_window"].to_numpy(), rows["last_window"].to_numpy()

@@ -1,6 +1,6 @@
 """Reads the input files that are new, each once, into a cache of typed Parquet."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import date
 from functools import partial
@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from attribution_pipeline import sources
 from attribution_pipeline.core.atomic import digest, read_json, replacing, write_json
-from attribution_pipeline.core.errors import InputError
+from attribution_pipeline.core.errors import InputError, each_despite_problems
 from attribution_pipeline.core.sql import Database, parquet_files
 from attribution_pipeline.events.exchange import Exchange
 from attribution_pipeline.events.goals import listed_events
@@ -25,7 +25,7 @@ from attribution_pipeline.events.log_files import (
     day_totals,
     may_convert,
 )
-from attribution_pipeline.events.reading import store_file
+from attribution_pipeline.events.reading import batches, ready_to_store
 from attribution_pipeline.events.recency import recency
 from attribution_pipeline.events.restating import combine_spend
 from attribution_pipeline.events.settling import Settlement, settle
@@ -71,11 +71,14 @@ class FileCache:
 
     def parse(self, engine: Engine, versions: Sequence[Version], afresh: bool = False) -> None:
         targets = {self._folder / it.key(self._project): it for it in versions if it.path.exists()}
+        new = [(it, target) for target, it in targets.items() if afresh or not self._has(it)]
+        logs = [it for it in new if it[0].role in LOG_ROLES]
+        inputs = [_log_input(version, self._project) for version, _ in logs]
         tasks = [
-            partial(_parse, version, self._project, target)
-            for target, version in targets.items()
-            if afresh or not self._has(version)
+            partial(_parse_logs, [logs[it] for it in run], self._project)
+            for run in batches(inputs, engine.threads)
         ]
+        tasks += [partial(_parse_table, *it, self._project) for it in new if it[0].role not in LOG_ROLES]
         list(engine.run(tasks, "Reading"))
 
     def read(self, engine: Engine, present: PresentFiles, earlier: InputRecord, afresh: bool) -> InputRecord:
@@ -253,18 +256,31 @@ def _not_superseded(old: list[InputFile], new: list[InputFile]) -> list[InputFil
     ]
 
 
-def _parse(version: Version, project: Project, target: Path, db: Database) -> None:
-    settings, known_as = project.settings, project.folder / version.name
+def _log_input(version: Version, project: Project) -> LogInput:
+    converts = may_convert(version.role, project.settings.has_source("conversions"), project.settings)
+    return LogInput(version.path, version.entry, converts, project.folder / version.name)
+
+
+def _parse_logs(logs: Sequence[tuple[Version, Path]], project: Project, db: Database) -> None:
+    read = ready_to_store(db, [_log_input(version, project) for version, _ in logs], project.settings)
+    each_despite_problems(partial(_keep, *logs[place], write) for place, write in read)
+
+
+def _parse_table(version: Version, target: Path, project: Project, db: Database) -> None:
+    def write(draft: Path) -> LogFile:
+        source = sources.open_source(
+            version.path, project.settings, version.entry, project.folder / version.name
+        )
+        rows, reading = sources.read_table(db, source)
+        pq.write_table(rows, draft)
+        return LogFile(reading, _spend_days(rows) if version.role == "spend" else {})
+
+    _keep(version, target, write)
+
+
+def _keep(version: Version, target: Path, write: Callable[[Path], LogFile]) -> None:
     with replacing(target.with_suffix(".parquet")) as draft:
-        if version.role in LOG_ROLES:
-            converts = may_convert(version.role, settings.has_source("conversions"), settings)
-            read = store_file(db, LogInput(version.path, version.entry, converts, known_as), settings, draft)
-        else:
-            rows, reading = sources.read_table(
-                db, sources.open_source(version.path, settings, version.entry, known_as)
-            )
-            pq.write_table(rows, draft)
-            read = LogFile(reading, _spend_days(rows) if version.role == "spend" else {})
+        read = write(draft)
         version.refuse_if_changed()
     file = InputFile(read.reading, read.days, version.name, version.role, version.content, target.name, True)
     write_json(target.with_suffix(".json"), file.to_json())

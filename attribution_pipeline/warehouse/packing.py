@@ -9,33 +9,20 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
+
+from attribution_pipeline.core.parquet import ROWS_PER_GROUP, parquet_writer
 
 _IN_TICKS, _TICK = ("ended_at", "continues", "touched_at"), "microseconds_per_tick"
 _TICKS = (1_000_000, 1_000, 1)
-_ROWS_PER_GROUP = 131_072
-_ENCODINGS = {
-    **dict.fromkeys(["user_id", "device_id", "event_id", "conversion_id"], "DELTA_LENGTH_BYTE_ARRAY"),
-    **dict.fromkeys(
-        ["occurred_at", "converted_at", "ended_at", "continues", "touched_at.list.element"],
-        "DELTA_BINARY_PACKED",
-    ),
-    **dict.fromkeys(["path", "conversion_key"], "DELTA_BYTE_ARRAY"),
-    "revenue": "PLAIN",
-}
-"""These suit the columns whose values seldom repeat. The others get dictionaries."""
 
 
 def write_packed(rows: pa.Table, file: Path) -> None:
     rows = _in_ticks(rows) if _has_ticks(rows.schema) else rows
-    repetitive = [name for name in [*rows.column_names, "campaigns.list.element"] if name not in _ENCODINGS]
     # Conversions come first and get row groups of their own, since most assets read only those.
     first = pc.index(rows["converted"], False).as_py() if "converted" in rows.column_names else -1
-    with pq.ParquetWriter(
-        file, rows.schema, compression="zstd", use_dictionary=repetitive, column_encoding=_ENCODINGS
-    ) as writer:
+    with parquet_writer(file, rows.schema) as writer:
         for part in (rows[:first], rows[first:]) if first > 0 else (rows,):
-            writer.write_table(part, _ROWS_PER_GROUP)
+            writer.write_table(part, ROWS_PER_GROUP)
 
 
 def packed_names(schema: pa.Schema) -> list[str]:

@@ -69,7 +69,7 @@ def test_a_refresh_gives_the_same_though_only_workers_handle_rows(cluster, tmp_p
     read = []
     for method in ("read", "relation"):
         monkeypatch.setattr(Store, method, recording(getattr(Store, method), read))
-    monkeypatch.setattr("attribution_pipeline.events.batches.sorted_batches", None)
+    monkeypatch.setattr("attribution_pipeline.events.batches.piles_of_users", None)
     monkeypatch.setattr("attribution_pipeline.pipeline.daily_events._each_day", None)
     assert command("refresh", spread).stdout == expected
     assert_same_tables(snapshot(spread), snapshot(local))

@@ -8,10 +8,11 @@ from attribution_pipeline.simulate import simulate
 from attribution_pipeline_tests.projects import make_project
 
 
-def test_shards_and_merges_change_nothing(tmp_path, monkeypatch):
+def test_piles_on_disk_and_merges_change_nothing(tmp_path, monkeypatch):
     events = make_project(tmp_path) / "events"
     whole = attribute(events, 2).credit
-    monkeypatch.setattr("attribution_pipeline.execution.shards._MOST_ROWS", 50)
+    monkeypatch.setattr("attribution_pipeline.events.ordering._MOST_ROWS_IN_MEMORY", 50)
+    monkeypatch.setattr("attribution_pipeline.events.ordering.ROWS_PER_BATCH", 40)
     monkeypatch.setattr("attribution_pipeline.oneoff.event_logs._SHARES_PER_MERGE", 5)
     pd.testing.assert_frame_equal(attribute(events, 2).credit, whole, rtol=1e-9, atol=1e-9)
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from attribution_pipeline import attribute
-from attribution_pipeline.markov import removal, solving
+from attribution_pipeline.markov import hitting_chances, removal, solving
 from attribution_pipeline_tests import reference
 from attribution_pipeline_tests.random_logs import (
     assert_by_channel,
@@ -18,10 +18,12 @@ from attribution_pipeline_tests.reference import Journey
 EFFECTS = ("removal_effect", "revenue_removal_effect")
 
 
-@pytest.fixture(params=["dense", "iterative", "factorised"])
+@pytest.fixture(params=["dense", "iterative", "corrected", "factorised"])
 def solver(request, monkeypatch):
     """Each way of solving, whatever the chain's size."""
     monkeypatch.setattr(removal, "_inverse_is_cheaper", lambda *_: request.param == "dense")
+    if request.param == "corrected":
+        monkeypatch.setattr(hitting_chances, "_SETS_WORTH_CORRECTING", 0)
     if request.param == "factorised":
         monkeypatch.setattr(solving, "_ROUNDS", ())
 
@@ -38,6 +40,16 @@ def test_a_large_chain_matches_a_dense_solve():
     assert len(chain.states) > 700
     credit = attribute(path_table(journeys), 4, "markov", intervals=False).credit
     assert_by_channel(credit, *EFFECTS, chain.effects("markov"))
+
+
+def test_a_thousand_channels_match_a_dense_solve(monkeypatch):
+    """Only with so many do the solves stop early and rely on their correction."""
+    table, effects = path_table(random_journeys(0, 10_000, 1100)), []
+    for is_dense in (True, False):
+        monkeypatch.setattr(removal, "_inverse_is_cheaper", lambda *_, is_dense=is_dense: is_dense)
+        effects.append(attribute(table, 1, "markov", False).credit.set_index("channel")[list(EFFECTS)])
+    assert len(effects[0]) > hitting_chances._SETS_WORTH_CORRECTING
+    pd.testing.assert_frame_equal(*effects, check_like=True, rtol=1e-9, atol=0)
 
 
 def test_a_long_loop_of_a_bot(solver):

@@ -69,7 +69,7 @@ def lottery(*keys: NDArray[Any]) -> Floats:
         mixed += key.astype(np.int64, copy=False).view(np.uint64)
         mixed *= np.uint64(0xD6E8FEB86659FD93)
         mixed ^= mixed >> np.uint64(32)
-    return (mixed >> np.uint64(11)).view(np.int64) * 2.0**-53
+    return np.asarray((mixed >> np.uint64(11)).view(np.int64) * 2.0**-53, float)
 
 
 class Users(NamedTuple):
