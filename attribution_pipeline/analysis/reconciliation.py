@@ -5,8 +5,8 @@ from math import fsum, isclose
 from typing import NamedTuple
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from attribution_pipeline.core.arrays import sum_by
 from attribution_pipeline.core.window import Window
 from attribution_pipeline.events.log_files import LogFile
 from attribution_pipeline.events.outcomes import CONVERSION, COPY, OUTCOMES, TOUCH
@@ -87,9 +87,10 @@ def imbalance(lines: Sequence[Line], credit: pa.Table, conversions: float | None
         if differ(read, rest, size):
             return f"The input has {name} of {read:,.2f}, and {rest:,.2f} are used or left out."
     used = {"conversions": conversions, "revenue": fsum(it.revenue for it in lines if it.status == USED)}
-    sums = [(name, "sum", pc.ScalarAggregateOptions(skip_nulls=False)) for name in used]
-    for row in credit.group_by("model").aggregate(sums).to_pylist():
-        for name, total in used.items():
-            if (credited := row[f"{name}_sum"]) is None or differ(credited, total, 0):
-                return f"{row['model']} credits {credited or 0:,.2f} {name}, and {total:,.2f} are used."
+    models = credit["model"].combine_chunks().dictionary_encode()
+    for name, total in used.items():
+        sums = sum_by(models.indices.to_numpy(), credit[name].to_numpy(), 0)  # A null makes its sum NaN.
+        for model, credited in zip(models.dictionary.to_pylist(), sums, strict=True):
+            if differ(credited, total, 0):
+                return f"{model} credits {credited:,.2f} {name}, and {total:,.2f} are used."
     return None

@@ -102,7 +102,8 @@ def show(
 def _formatted(answer: Output, style: str) -> str | bytes:
     table = answer.table
     if style == "json":
-        return json.dumps(table.to_pylist(), indent=1, default=str, allow_nan=False).encode()
+        # With `indent`, the json module falls back to an encoder that is five times slower.
+        return json.dumps(table.to_pylist(), separators=(",\n ", ": "), default=str, allow_nan=False).encode()
     if style == "csv":
         from attribution_pipeline.report.csv_files import csv_bytes
 

@@ -58,4 +58,4 @@ def renumber(keys: Ints, bound: int) -> tuple[Ints, Ints]:
     distinct = np.flatnonzero(present)
     place = np.empty(bound, np.int64)
     place[distinct] = np.arange(len(distinct))
-    return distinct, place.take(keys)
+    return distinct, place[keys]

@@ -119,7 +119,8 @@ class Sequences:
         """The same paths, coded by place in `names`, which must have every name in use."""
         place = {name: code for code, name in enumerate(names)}
         recode = np.array([place.get(name, -1) for name in self.names], np.int32)
-        return type(self)(self.offsets, recode.take(self.codes), names)
+        # numpy's `take` would first widen the codes to 64 bits, which takes most of its time.
+        return type(self)(self.offsets, pa.array(recode).take(self.codes).to_numpy(), names)
 
     def as_bytes(self) -> pa.Array:
         """Each path as a short key. Keys sort as the paths' codes do."""

@@ -134,7 +134,7 @@ class Paths:
         if measure not in self._by_group:
             shares = self.shares
             values = getattr(shares, measure)
-            some = np.flatnonzero(values)
+            some = np.flatnonzero(values != 0)
             # Built row by row, since from single entries SciPy would sort each group's paths.
             some = some[np.argsort(shares.group[some], kind="stable")]
             starts = offsets_of(np.bincount(shares.group[some], minlength=GROUPS)).astype(shares.path.dtype)
@@ -164,14 +164,16 @@ class Paths:
 def paths_of_tables(tables: Sequence[PathTable], rules: JourneyRules) -> tuple[Paths, dict[str, str]]:
     """Path tables summed and trimmed, and the spelling to show for each channel key."""
     written = Sequences.concatenate([table.steps for table in tables]) if tables[1:] else tables[0].steps
-    conversions, revenue, others = (np.concatenate([getattr(t, name) for t in tables]) for name in MEASURES)
+    measures = ([getattr(table, name) for table in tables] for name in MEASURES)
+    conversions, revenue, others = (np.concatenate(it) if tables[1:] else it[0] for it in measures)
     keys = [channel_key(name) for name in written.names]
     refuse_too_many_channels(len(set(keys)))
     uses = np.ones(len(keys))
     if len({name.strip() for name in written.names}) > len(set(keys)):
         uses = sum_by(written.codes, (conversions + others)[written.rows], len(keys))
     steps, _ = trim(written.renamed(keys), rules)
-    paths = Paths(steps, conversions, revenue * (conversions > 0), others).without_unused_channels()
+    paths = Paths(steps, conversions, revenue * (conversions > 0), others)
+    paths = paths.without_unused_channels() if len(steps.codes) < len(written.codes) else paths
     return paths, usual_spellings(zip(written.names, uses, strict=True))
 
 

@@ -40,18 +40,19 @@ class Walks:
     @cached_property
     def chain(self) -> Chain:
         paths = self.paths
-        journeys = np.repeat(paths.conversions + paths.non_conversions, paths.steps.lengths)
-        moves = sum_by(self.move, journeys, len(self.source))
+        moves = (paths.conversions + paths.non_conversions) @ self._moves()
         endings = [sum_by(self.end, getattr(paths, name), len(self.touches)) for name in MEASURES]
         for ending in endings:
             ending[0] = 0
         return Chain(self.order, self.states, self.source, self.target, moves, *endings)
 
+    def _moves(self) -> sparse.csr_array:
+        """Paths x transitions: how often each path makes each."""
+        entries = (np.ones(len(self.move)), self.move, self.paths.steps.offsets)
+        return sparse.csr_array(entries, (len(self.paths.steps), len(self.source)))
+
     def counts_by_group(self) -> GroupCounts:
-        steps, shares, states = self.paths.steps, self.paths.shares, len(self.touches)
-        moves = sparse.csr_array(
-            (np.ones(len(self.move)), self.move, steps.offsets), (len(steps), len(self.source))
-        )
+        shares, states, moves = self.paths.shares, len(self.touches), self._moves()
         journeys = self.paths.by_group("conversions") @ moves + self.paths.by_group("non_conversions") @ moves
         cells, cell = renumber(self.end[shares.path] * GROUPS + shares.group, states * GROUPS)
         state, group = np.divmod(cells, GROUPS)
@@ -69,15 +70,15 @@ class Walks:
 def walks_by_order(paths: Paths) -> Iterator[Walks]:
     """Orders 1, 2, ... in turn: the transitions of one order are the states of the next."""
     steps, width = paths.steps, len(paths.channels)
-    walked = np.flatnonzero(steps.lengths)
-    firsts, lasts = steps.offsets[walked], steps.offsets[walked + 1] - 1
+    walked = slice(None) if steps.lengths.all() else np.flatnonzero(steps.lengths)
+    firsts, lasts = steps.offsets[:-1][walked], steps.offsets[1:][walked] - 1
     touches = np.arange(-1, width)[:, None]
     # Each touch's state, less one. `shorter` is each state as it was at the order below.
     state, shorter = steps.codes, np.zeros(width + 1, np.int64)
     lower_moves: Ints = np.arange(width)
     order = 1
     while True:
-        key = np.empty(len(state), np.int64)
+        key = np.empty(len(state), np.int32 if len(touches) * width < 2**31 else np.int64)
         key[1:] = state[:-1]
         key[firsts] = -1
         key += 1

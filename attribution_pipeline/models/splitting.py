@@ -23,7 +23,7 @@ class Splitter:
 
     def __init__(self, paths: Paths, settings: Model, ages: Floats | None = None) -> None:
         self.paths = paths
-        self._rows = np.flatnonzero(paths.conversions)
+        self._rows = np.flatnonzero(paths.conversions != 0)
         self.steps = paths.steps.take(self._rows) if len(self._rows) < len(paths.steps) else paths.steps
         self.outcomes = np.array([paths.conversions[self._rows], paths.revenue[self._rows]])
         self._context = Context(settings, np.empty(0), np.empty(0) if ages is None else ages)
@@ -47,7 +47,7 @@ class Splitter:
     def _contains(self) -> sparse.csr_array:
         """Channels x converting paths, with a 1 however often the path has the channel."""
         steps = self.steps
-        entries = (np.ones(len(steps.codes), bool), steps.codes, steps.offsets)
+        entries = (np.ones(len(steps.codes), bool), steps.codes, steps.offsets.astype(steps.codes.dtype))
         contains = sparse.csc_array(entries, shape=(len(steps.names), len(steps))).tocsr()
         contains.sum_duplicates()
         return contains

@@ -131,7 +131,7 @@ def _of_path_tables(opened: Iterator[sources.Source], settings: Settings) -> Evi
         tables.append(_renamed(table, settings) if settings.channels.rules else table)
         readings.append(reading)
     paths, spellings = paths_of_tables(tables, settings.journeys)
-    stray = sum(table.revenue.sum(where=table.conversions == 0) for table in tables)
+    stray = sum((table.revenue * (table.conversions == 0)).sum() for table in tables)
     lines = [
         Line(USED, "path", len(paths.steps), float(paths.revenue.sum())),
         Line(LEFT_OUT, "revenue on a path with no conversions", 0, float(stray)),

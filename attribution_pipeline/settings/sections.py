@@ -167,6 +167,9 @@ class Schedule(Section):
         return self
 
 
+_CORES = os.cpu_count() or 1
+
+
 class Compute(Section):
     memory_limit: str | None = Field(None, description='A size such as "4GB". The rest spills to disk.')
     threads: Annotated[int, Field(ge=1)] | None = Field(None, description="DuckDB's threads. Unset: all.")
@@ -183,7 +186,7 @@ class Compute(Section):
     @property
     def side_by_side(self) -> int:
         """How many windows, goals or segments are worked at once. Each takes its own memory."""
-        return 1 if self.memory_limit else self.threads or os.cpu_count() or 1
+        return 1 if self.memory_limit else self.threads or _CORES
 
     @property
     def database_bytes(self) -> int | None:
