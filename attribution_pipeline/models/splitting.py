@@ -11,11 +11,14 @@ from scipy import sparse
 from attribution_pipeline.core.arrays import Floats, Ints, ratio, renumber, sum_by
 from attribution_pipeline.core.caching import cached_property
 from attribution_pipeline.core.names import UNATTRIBUTED
+from attribution_pipeline.core.sequences import Sequences
 from attribution_pipeline.core.timelines import DAY, GROUPS
 from attribution_pipeline.journeys.paths import KEPT_GROUPS, Paths
 from attribution_pipeline.models.estimate import Estimate
 from attribution_pipeline.models.rules import CHAIN_RULES, CHANNEL_RULES, Context, split
 from attribution_pipeline.settings.sections import Model
+
+_SETS_AT_ONCE = 10_000
 
 
 class Splitter:
@@ -83,13 +86,20 @@ class Splitter:
 
     def _by_own_effects(self, effects: Floats) -> Floats:
         """The weights of markov_per_journey are estimates too, so each replicate splits by its own."""
-        contains = self._contains.astype(float)
-        by_group = self._by_group[:GROUPS].T, self._by_group[GROUPS:].T
-        replicates = []
-        for kept, weights in zip(KEPT_GROUPS, effects, strict=True):
-            summed = weights @ contains
-            replicates.append([weights * (contains @ ratio(measure @ kept, summed)) for measure in by_group])
-        return np.array(replicates)
+        # Paths with the same channels split alike, and there are often far fewer such sets than paths.
+        by_path, width = self._contains.tocsc(), effects.shape[1]
+        sets, which = Sequences(by_path.indptr.astype(np.int64), by_path.indices, self.steps.names).distinct()
+        contains = sparse.csr_array((np.ones(len(sets.codes)), sets.codes, sets.offsets), (len(sets), width))
+        paths = self._by_group
+        amounts = sparse.csr_array(
+            (paths.data, which[paths.indices], paths.indptr), (2 * GROUPS, len(sets))
+        ).T.tocsr()
+        credit = np.zeros((width, 2 * GROUPS))
+        for first in range(0, len(sets), _SETS_AT_ONCE):
+            some, own = (it[first : first + _SETS_AT_ONCE] for it in (contains, amounts))
+            kept = (own.toarray().reshape(-1, GROUPS) @ KEPT_GROUPS).reshape(-1, 2, GROUPS)
+            credit += some.T @ ratio(kept, (some @ effects.T)[:, None]).reshape(len(kept), -1)
+        return effects[:, None] * credit.reshape(width, 2, GROUPS).T
 
     def touched(self, amounts: Floats) -> Floats:
         """Each row of amounts per path, summed over the paths that contain each channel."""

@@ -60,8 +60,8 @@ def cut_by_user(stored: Stored, days: list[date]) -> list[Run]:
 def gather_by_day(stored: Stored, cut: list[Run], days: list[date]) -> Iterator[tuple[pa.Table, pa.Table]]:
     """Each day's journeys, and the counts of its events."""
     wanted = (run._replace(days=sorted({*run.days}.intersection(days))) for run in cut)
-    gather = partial(_gather, stored.settings.goal_names)
-    for partitions in stored.each(gather, [run for run in wanted if run.days]):
+    work, longest = partial(_gather, stored.settings.goal_names), max(len(run.days) for run in cut)
+    for partitions in stored.each(work, [run for run in wanted if run.days], longest):
         yield from partitions
 
 

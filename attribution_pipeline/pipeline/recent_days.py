@@ -23,7 +23,8 @@ class RecentDays:
 
     def rows(self, name: str, days: list[date]) -> pa.Table:
         """The days must be in order."""
-        days = [day for day in days if self._store.files(name, [day])]
+        stored = self._store.partitions(name)
+        days = [day for day in days if day in stored and stored[day]["rows"]]
         with self._lock:
             near = (it for it in self._held.get(name, {}).items() if _is_near(it[0], days))
             self._held[name] = held = dict(near)

@@ -100,6 +100,10 @@ class Recipes:
     def window(self, last: date) -> Window:
         return Window.ending(last, self.settings.schedule.window_days)
 
+    def at_once(self, days: int) -> int:
+        """How many tasks run side by side, if each works on the events of so many days."""
+        return self.settings.compute.at_once(days * max(self.inputs.events.rows_by_day.values(), default=0))
+
     def coverage(self, window: Window, goal: GoalName = None) -> Coverage:
         return Coverage.of(window, self._data_days(goal), self.traits, self.settings.for_goal(goal))
 

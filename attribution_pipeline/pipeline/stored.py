@@ -77,9 +77,9 @@ class Stored:
                 "refresh_everything job, or materialize the upstream assets too."
             )
 
-    def each(self, work: Callable[[T], R], windows: Iterable[T]) -> Iterator[R]:
-        """Does the work for each window, several at a time unless memory is limited."""
-        return in_threads(work, windows, self.settings.compute.side_by_side)
+    def each(self, work: Callable[[T], R], items: Iterable[T], days: int = 0) -> Iterator[R]:
+        """Does the work for several windows at a time, or for several items that each cover so many days."""
+        return in_threads(work, items, self.recipes.at_once(days or self.settings.schedule.window_days))
 
     def window_rows(self, name: str, last: date) -> pa.Table:
         return self.store.read(name, [last]).drop_columns([*WINDOW_COLUMNS.names, GOAL.name])
@@ -120,12 +120,10 @@ class Stored:
 
     def path_blocks(self, windows: list[Window]) -> Iterator[Block]:
         """The windows' paths. Neighbours are read together."""
-        if len(windows) == 1 and self._has_paths_of(windows[0]):
-            yield Block(windows, Paths.from_table(self.window_rows("paths", windows[0].last)))
-            return
         for neighbours in self.blocks(windows, self.event_days, ROWS_PER_QUERY):
+            is_stored = not neighbours[1:] and self._has_paths_of(neighbours[0])
             with cursor_of(self.engine.db) as db:
-                block = Block.read(db, self.store, neighbours)
+                block = Block.read(db, self.store, neighbours, is_stored)
             yield block
 
     def _has_paths_of(self, window: Window) -> bool:

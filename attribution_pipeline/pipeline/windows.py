@@ -1,7 +1,7 @@
 """Stored days of journeys -> windows' journeys and paths. A run of windows shares one query."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -38,17 +38,25 @@ class Block:
 
     windows: list[Window]
     every: Paths
-    first: Ints = field(default_factory=lambda: np.zeros(0, np.int32))
+    first: Ints
     """For each entry of the shares, the first window that holds it, in days since the block's first."""
-    last: Ints = field(default_factory=lambda: np.zeros(0, np.int32))
+    last: Ints
 
     @classmethod
-    def read(cls, db: Database, store: Store, windows: list[Window]) -> Self:
-        # Few journeys share both a path and a run of windows, so only one window's are worth summing.
-        measures = "converted::DOUBLE AS conversions, revenue, (NOT converted)::DOUBLE AS non_conversions"
-        columns = f"path, user_group, segments, {measures}, first_window, last_window"
-        each_journey = f"SELECT {columns} FROM {_held(store, windows)}"
-        queries = [each_journey] if windows[1:] else _summed(store, windows[0])
+    def read(cls, db: Database, store: Store, windows: list[Window], is_stored: bool) -> Self:
+        """`is_stored` says that there is one window, and that the table `paths` has it."""
+        queries: Iterable[str]
+        if is_stored:
+            queries = [
+                "SELECT *, 0 AS first_window, 0 AS last_window FROM "
+                f"{store.relation('paths', [windows[0].last])}"
+            ]
+        elif windows[1:]:  # Few journeys share both a path and a run of windows, so they are not summed.
+            measures = "converted::DOUBLE AS conversions, revenue, (NOT converted)::DOUBLE AS non_conversions"
+            columns = f"path, user_group, segments, {measures}, first_window, last_window"
+            queries = [f"SELECT {columns} FROM {_held(store, windows)}"]
+        else:
+            queries = _summed(store, windows[0])
 
         def batches() -> Iterator[pa.Table]:
             for query in queries:

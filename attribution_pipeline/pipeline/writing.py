@@ -19,6 +19,8 @@ from attribution_pipeline.pipeline.stored import Stored
 from attribution_pipeline.settings.goals import GoalName
 from attribution_pipeline.warehouse.store import Partition, Recipe, Update
 
+_MOST_WRITERS = 2
+
 
 class FailedCheckError(Exception):
     """Its arguments are the check's name and what it found."""
@@ -49,11 +51,11 @@ class Writer:
 
     def __call__(self, engine: Engine, days: list[date]) -> Generator[Written]:
         checked = self._checked(engine, days)
-        # Unless memory is limited, one partition is written while the next is worked out.
+        # If memory allows, partitions are written while the next are worked out.
+        days_each = engine.settings.schedule.window_days if self.asset.partitions.are_windows else 1
+        threads = min(self.recipes.at_once(days_each), _MOST_WRITERS)
         in_turn = (partial(self._write, it) for it in checked)
-        writes = (
-            in_turn if engine.settings.compute.memory_limit else begun_in_threads(self._write, checked, 1)
-        )
+        writes = begun_in_threads(self._write, checked, threads) if threads > 1 else in_turn
         with closing(writes):
             yield from (wait() for wait in writes)
 

@@ -2,7 +2,7 @@
 
 import os
 from datetime import date
-from math import ceil
+from math import ceil, inf
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -168,6 +168,7 @@ class Schedule(Section):
 
 
 _CORES = os.cpu_count() or 1
+_BYTES_PER_EVENT = 500
 
 
 class Compute(Section):
@@ -185,8 +186,17 @@ class Compute(Section):
 
     @property
     def side_by_side(self) -> int:
-        """How many windows, goals or segments are worked at once. Each takes its own memory."""
+        """How many of one window's goals, segments or stages are worked at once."""
         return 1 if self.memory_limit else self.threads or _CORES
+
+    def at_once(self, events: int) -> int:
+        """How many of a project's tasks run side by side, if each works on so many events."""
+        room = (
+            _size_in_bytes(self.memory_limit) // (_BYTES_PER_EVENT * events or 1)
+            if self.memory_limit
+            else inf
+        )
+        return max(1, int(min(room, self.threads or _CORES)))
 
     @property
     def database_bytes(self) -> int | None:

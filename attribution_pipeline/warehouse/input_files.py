@@ -65,9 +65,13 @@ class FileSet:
                 days.setdefault(day, []).append(file)
         return dict(sorted(days.items()))
 
+    @cached_property
+    def rows_by_day(self) -> dict[date, int]:
+        return {day: sum(file.days[day].rows for file in files) for day, files in self.by_day.items()}
+
     def in_runs(self, days: list[date], rows: int) -> list[list[date]]:
         """The days in runs that have about so many rows each, or are a single day."""
-        so_far = accumulate(sum(file.days[day].rows for file in self.by_day.get(day, ())) for day in days)
+        so_far = accumulate(self.rows_by_day.get(day, 0) for day in days)
         numbered = zip((count // rows for count in so_far), days, strict=True)
         return [[day for _, day in run] for _, run in groupby(numbered, itemgetter(0))]
 
