@@ -57,6 +57,11 @@ class Traits:
         return bool({"conversion_id", "event_id", "order_status", "refunded"}.intersection(self.read_columns))
 
     @property
+    def has_aliases(self) -> bool:
+        """Whether rows can join two ids, or show that one is shared by many."""
+        return self.has_logins or "email" in self.read_columns
+
+    @property
     def columns(self) -> tuple[str, ...]:
         """The columns that the rows have once orders and ids are settled."""
         kept = (name for name in self.read_columns if name not in SPENT_COLUMNS)

@@ -70,7 +70,7 @@ def settle_people(
 
     for table in ("aliases", "mapped_accounts"):
         db.execute(f"CREATE OR REPLACE TEMP TABLE {table} (kind VARCHAR, id VARCHAR, becomes VARCHAR)")
-    if traits.has_logins or "email" in traits.read_columns:
+    if traits.has_aliases:
         # A map can name an address that no row has as its user.
         in_use = f"SEMI JOIN {rows()} USING (user_id)" * (not maps)
         limits = {"max_devices": settings.input.max_devices, "most_ids": MOST_BUYERS}

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from itertools import accumulate, pairwise
 from pathlib import Path
+from threading import Lock
 from typing import NamedTuple
 from uuid import uuid4
 
@@ -29,6 +30,8 @@ from attribution_pipeline.sources.tables import EVENT_COLUMNS
 
 _FEW_ROWS, _MOST_TABLES = 20_000, 400
 _BATCH_FILES, _BATCH_BYTES = 500, 32_000_000
+_OPENING = Lock()
+"""Opening files is all Python, so two threads would only keep each other waiting. One scans meanwhile."""
 
 
 def load_log(db: Database, inputs: Sequence[LogInput], settings: Settings) -> tuple[Log, list[LogFile]]:
@@ -131,11 +134,12 @@ def _read_batch(
 ) -> list[tuple[list[int], _Group | InputError]]:
     """The inputs' numbers by group, each group with its rows or with its file's error."""
     opened, problems = dict[int, sources.Source](), dict[int, InputError]()
-    for number, item in inputs.items():
-        try:
-            opened[number] = item.open(settings)
-        except InputError as problem:
-            problems[number] = problem
+    with _OPENING:
+        for number, item in inputs.items():
+            try:
+                opened[number] = item.open(settings)
+            except InputError as problem:
+                problems[number] = problem
 
     def read(numbers: list[int]) -> _Group:
         first, *others = numbers

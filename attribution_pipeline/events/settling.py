@@ -105,7 +105,8 @@ def settle(
     def rows(log: Log, *others: str) -> str:
         return with_all_columns(log.rows, [*traits.read_columns, *others], "file", "position")
 
-    register_exports(db, files)
+    if traits.has_orders or traits.has_aliases:
+        register_exports(db, files)
     if traits.has_orders:
         query = settled_orders(rows(supplied_by_lists(log, files)), settings)
         write_unless_empty(db, query, settlement._file("orders"))

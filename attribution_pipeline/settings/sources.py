@@ -3,6 +3,7 @@
 import csv
 import json
 from datetime import date
+from functools import lru_cache
 from typing import Annotated, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -91,5 +92,6 @@ class SourceEntry(Section):
         return json.dumps(said, sort_keys=True) if said else ""
 
     @classmethod
+    @lru_cache(64)
     def plain(cls, kind: Role, *files: object) -> "SourceEntry":
         return cls(kind=kind, files=tuple(map(str, files)))
