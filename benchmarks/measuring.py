@@ -7,6 +7,8 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
+from compileall import compile_dir
+from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
@@ -65,3 +67,6 @@ def heading(*cells: str) -> None:
 
 if __name__ == "__main__":
     print(json.dumps(_launch(float(sys.argv[1]), sys.argv[2:])))
+else:
+    # pip compiles the peers when it installs them, but not a checkout, which some machines never cache.
+    compile_dir(Path(__file__).parents[1] / "attribution_pipeline", quiet=1)

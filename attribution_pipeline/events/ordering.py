@@ -68,6 +68,8 @@ def piles_of_users(
         """).to_arrow_reader(step)
         dealt = [*in_threads(dealt_out, reader, threads)] or [dealt_out(reader.schema.empty_table())]
         yield [partial(gather, dealt, pile) for pile in range(piles)]
+        dealt.clear()
+    pa.default_memory_pool().release_unused()  # Arrow would keep memory that numpy cannot use.
 
 
 def _of_goal(goal: GoalName, has_orders: bool, settings: Settings) -> dict[str, str]:
