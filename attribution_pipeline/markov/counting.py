@@ -78,7 +78,7 @@ def walks_by_order(paths: Paths) -> Iterator[Walks]:
     lower_moves: Ints = np.arange(width)
     order = 1
     while True:
-        key = np.empty(len(state), np.int32 if len(touches) * width < 2**31 else np.int64)
+        key: Ints = np.empty(len(state), np.int32 if len(touches) * width < 2**31 else np.int64)
         key[1:] = state[:-1]
         key[firsts] = -1
         key += 1
