@@ -36,7 +36,9 @@ class Features:
     def summed(self, weights: Floats | sparse.csr_array) -> Floats:
         """Over the cases, with each row of weights."""
         few = (self._few_by_term @ weights.T).T
-        return np.concatenate([few.toarray() if sparse.issparse(few) else few, weights @ self.many], axis=-1)
+        if sparse.issparse(weights):
+            return np.hstack([few.toarray(), weights @ self.many])
+        return np.append(few, weights.dot(self.many))  # Unlike `@`, this lets other threads run meanwhile.
 
     def products(self, scale: Floats) -> Floats:
         """[term, term]: the sum over the cases of each two terms' product, after scaling each case."""
