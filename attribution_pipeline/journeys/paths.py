@@ -76,7 +76,8 @@ class Paths:
         paths, segments = (table[name].dictionary_encode().combine_chunks() for name in ("path", "segments"))
         a, b, c = (table[name].to_numpy().astype(float) for name in MEASURES)
         segment = segments.indices.to_numpy() if len(segments.dictionary) else None
-        shares = Shares(paths.indices.to_numpy(), table["user_group"].to_numpy(), a, b, c, segment)
+        group = table["user_group"].to_numpy().copy()  # A view would keep all of a query's columns in memory.
+        shares = Shares(paths.indices.to_numpy(), group, a, b, c, segment)
         return cls.of_shares(Sequences.from_text(paths.dictionary), shares, segments.dictionary.to_pylist())
 
     @classmethod

@@ -61,7 +61,8 @@ def gather_by_day(stored: Stored, cut: list[Run], days: list[date]) -> Iterator[
     """Each day's journeys, and the counts of its events."""
     wanted = (run._replace(days=sorted({*run.days}.intersection(days))) for run in cut)
     work, longest = partial(_gather, stored.settings.goal_names), max(len(run.days) for run in cut)
-    for partitions in stored.each(work, [run for run in wanted if run.days], longest):
+    # Each journey repeats its earlier touches, so a day's take the room of two days' events.
+    for partitions in stored.each(work, [run for run in wanted if run.days], 2 * longest):
         yield from partitions
 
 

@@ -124,6 +124,7 @@ class Stored:
             is_stored = not neighbours[1:] and self._has_paths_of(neighbours[0])
             with cursor_of(self.engine.db) as db:
                 block = Block.read(db, self.store, neighbours, is_stored)
+            pa.default_memory_pool().release_unused()  # Arrow would keep memory that numpy cannot use.
             yield block
 
     def _has_paths_of(self, window: Window) -> bool:

@@ -50,9 +50,7 @@ class StoredAnalysis(Analysis):
 
     @cached_property
     def paths(self) -> Paths:
-        paths = (self._paths or next(self._stored.paths([self._stored.recipes.window(self.last)])))()
-        pa.default_memory_pool().release_unused()  # Arrow would keep memory that numpy cannot use.
-        return paths
+        return (self._paths or next(self._stored.paths([self._stored.recipes.window(self.last)])))()
 
     @cached_property
     def evaluation(self) -> pa.Table:

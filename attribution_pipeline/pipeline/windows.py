@@ -65,12 +65,14 @@ class Block:
                 yield from map(pa.table, reader)
 
         def parsed(rows: pa.Table) -> tuple[Paths, Ints, Ints]:
-            return Paths.from_table(rows), rows["first_window"].to_numpy(), rows["last_window"].to_numpy()
+            narrow = np.min_scalar_type((windows[-1].last - windows[0].last).days)
+            first, last = (rows[it].to_numpy().astype(narrow) for it in ("first_window", "last_window"))
+            return Paths.from_table(rows), first, last
 
         parts, first, last = zip(*in_threads(parsed, batches(), threads_of(db)), strict=True)
-        narrow = np.min_scalar_type((windows[-1].last - windows[0].last).days)
-        runs = (np.concatenate(it, dtype=narrow, casting="unsafe") for it in (first, last))
-        return cls(windows, Paths.merge(parts, distinct=not windows[1:]), *runs)
+        return cls(
+            windows, Paths.merge(parts, distinct=not windows[1:]), np.concatenate(first), np.concatenate(last)
+        )
 
     def paths(self, window: Window) -> Paths:
         if not self.windows[1:]:
