@@ -93,10 +93,8 @@ def by_user(rows: pa.Table) -> tuple[pa.Table, Ints, Ints]:
     A row with no user is its own. Users are in order of their hashes, however the rows were dealt.
     """
     ids, tick = rows["user_id"].combine_chunks().dictionary_encode(), rows["tick"].to_numpy()
-    order, code = (
-        sort_order(rows["position"].to_numpy()),
-        ids.indices.fill_null(-1).to_numpy().astype(np.intp),
-    )
+    code = ids.indices.fill_null(-1).to_numpy().astype(np.intp)
+    order = sort_order(rows["position"].to_numpy())
     nobody = order[code.take(order) < 0]
     code[nobody] = np.arange(len(nobody)) + len(ids.dictionary)
     hashes = np.append(
@@ -104,6 +102,7 @@ def by_user(rows: pa.Table) -> tuple[pa.Table, Ints, Ints]:
     )
     began = np.full(len(hashes), np.iinfo(tick.dtype).max)
     np.minimum.at(began, code, tick)
+    # Users who share a hash are in order of their first events.
     ranked, number = sort_order(hashes, sort_order(began)), np.empty(len(hashes), np.int32)
     number[ranked] = np.arange(len(ranked))
     key = number.take(code)

@@ -1,6 +1,7 @@
 """Reading event files into a database, or into Parquet."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from functools import cache, partial
 from itertools import accumulate, pairwise
 from pathlib import Path
@@ -31,7 +32,7 @@ from attribution_pipeline.sources.tables import EVENT_COLUMNS
 _FEW_ROWS, _MOST_TABLES = 20_000, 400
 _BATCH_FILES, _BATCH_BYTES = 500, 32_000_000
 _OPENING = Lock()
-"""Opening files is all Python, so two threads would only keep each other waiting. One scans meanwhile."""
+"""Opening small files is all Python, so threads take turns at it, and the others scan meanwhile."""
 
 
 def load_log(db: Database, inputs: Sequence[LogInput], settings: Settings) -> tuple[Log, list[LogFile]]:
@@ -134,7 +135,7 @@ def _read_batch(
 ) -> list[tuple[list[int], _Group | InputError]]:
     """The inputs' numbers by group, each group with its rows or with its file's error."""
     opened, problems = dict[int, sources.Source](), dict[int, InputError]()
-    with _OPENING:
+    with _OPENING if len(inputs) > 1 else nullcontext():
         for number, item in inputs.items():
             try:
                 opened[number] = item.open(settings)

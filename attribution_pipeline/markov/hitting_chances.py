@@ -34,9 +34,18 @@ class HittingChances:
 
     def effects(self) -> Floats:
         """2 x sets: z where the conversions and the revenue collect."""
-        junctions, lengths = self._junctions, self._backwards.lengths
+        junctions, lengths = self._junctions, self._backwards.lengths()
         if junctions.cuts.shape[0] < _SETS_WORTH_CORRECTING or lengths is None:
-            return self._each_block(lambda system: self._met(system, _EXACT).x[-2:].copy())
+            found = self._each_block(lambda it: self._met(replace(it, lengths=lengths), _EXACT).x[-2:].copy())
+        else:
+            found = self._corrected_effects(lengths)
+        # A set that leads to no conversion, or to no revenue, has an effect of exactly zero on that.
+        leads = (self._backwards.reached_from(len(junctions) + end)[junctions.target] for end in (-2, -1))
+        return np.where([junctions.cuts @ it for it in leads], found, 0)
+
+    def _corrected_effects(self, lengths: Floats) -> Floats:
+        """Two more solves, which all the sets share, let each set's own stop earlier."""
+        junctions = self._junctions
         # Without cuts, a residual would add just its journeys' worth to the effect. With that added, only the
         # walks that go on over a cut link are wrong, and their error is at most the residuals on their way.
         worth = np.array([self._uncut_worth(end) for end in (-2, -1)])
@@ -44,7 +53,7 @@ class HittingChances:
 
         def corrected(system: System) -> Floats:
             reach = sum_by(system.cut_in, over_link[system.cut], system.width) * junctions.entries[-2]
-            met, residual = self._met(system, _EXACT, reach)
+            met, residual = self._met(replace(system, lengths=lengths), _EXACT, reach)
             return met[-2:] + worth * junctions.entries @ residual
 
         return self._each_block(corrected)

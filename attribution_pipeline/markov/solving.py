@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from attribution_pipeline.core.arrays import Floats, Ints, ratio
+from attribution_pipeline.core.arrays import Bools, Floats, Ints, ratio
 from attribution_pipeline.core.caching import cached_property
 
 _Block = NDArray[np.floating[Any]]
@@ -35,7 +35,6 @@ class Steps:
         system = sparse.eye_array(size, format="csr") - sparse.csr_array((chance[some], places), (size, size))
         return cls(row, column, chance, {np.float64: system, np.float32: system.astype(np.float32)})
 
-    @cached_property
     def lengths(self) -> Floats | None:
         """About how many states a walk from each one visits. None if walks are too long to tell quickly."""
         from scipy.sparse.linalg import bicgstab
@@ -46,6 +45,14 @@ class Steps:
                 system, np.ones(system.shape[0]), rtol=1e-4, maxiter=_STEPS_PER_ROUND
             )
         return None if has_failed else lengths
+
+    def reached_from(self, state: int) -> Bools:
+        from scipy.sparse.csgraph import breadth_first_order
+
+        links = self.matrices[np.float64]
+        found = np.zeros(links.shape[0], bool)
+        found[breadth_first_order(links, state, return_predecessors=False)] = True
+        return found
 
 
 class Solution(NamedTuple):
@@ -61,6 +68,8 @@ class System:
     cut: Ints
     cut_in: Ints
     width: int
+    lengths: Floats | None = None
+    """With `Steps.lengths`, solves take a third fewer products, but zeros come out as rounding errors."""
 
     @cached_property
     def _lacking(self) -> tuple[Ints, Ints, dict[Any, Floats]]:
@@ -110,13 +119,14 @@ class System:
         def times(vector: _Block) -> _Block:
             return (self @ vector.reshape(residual.shape)).ravel()
 
-        lengths = np.ones(len(weights)) if self.steps.lengths is None else self.steps.lengths
-        share, further = (it.astype(residual.dtype) for it in (weights / weights.sum(), lengths - 1))
+        share = (weights / weights.sum()).astype(residual.dtype)
 
         def guess(vector: _Block) -> _Block:
             """A column's mean is what steps are slowest to remove, and it spreads as far as walks go."""
+            if self.lengths is None:
+                return vector
             block = vector.reshape(residual.shape)
-            guessed: _Block = np.einsum("i,j->ij", further, share @ block)
+            guessed: _Block = np.einsum("i,j->ij", self.lengths.astype(block.dtype) - 1, share @ block)
             guessed += block
             return guessed.ravel()
 

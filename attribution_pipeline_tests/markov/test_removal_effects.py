@@ -66,6 +66,15 @@ def test_a_tiny_effect_keeps_its_precision(solver):
     assert effects["d"] == 0
 
 
+def test_channels_that_lead_to_no_conversion_have_no_effect_at_all(solver, monkeypatch):
+    """A rounding error in place of the zero would give such a channel a vast CPA."""
+    monkeypatch.setattr("attribution_pipeline.models.removal_shares._MOST_STATES_TO_SOLVE_AGAIN", 0)
+    apart = [Journey(f"v{n}", None, False, 0, tuple(path)) for n, path in enumerate(["xyzx", "yxzy", "zyx"])]
+    table = path_table([*random_journeys(0, 300, 6), *apart])
+    credit = attribute(table, 1, "markov").credit.set_index("channel")
+    assert not credit.loc[[*"xyz"], [*EFFECTS, "conversions", "conversions_high"]].to_numpy().any()
+
+
 def test_a_path_that_nobody_took_changes_nothing(solver):
     table = pd.DataFrame({"path": ["a > b", "b", "a > c > d"], "conversions": [1, 1, 0], "nulls": [1, 0, 0]})
     with_it, without = (attribute(rows, 2).credit.query("channel < 'c'") for rows in (table, table[:2]))
