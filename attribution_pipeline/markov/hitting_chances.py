@@ -17,6 +17,7 @@ _EXACT = 3e-10
 _FINE = 1e-7
 _ROUGH = 1e-2
 _SETS_PER_BLOCK = 32
+_LINKS_WORTH_GUESSING = 12
 _SETS_WORTH_CORRECTING = 1000
 _MOST_THREADS = 4
 
@@ -34,11 +35,16 @@ class HittingChances:
 
     def effects(self) -> Floats:
         """2 x sets: z where the conversions and the revenue collect."""
-        junctions, lengths = self._junctions, self._backwards.lengths()
-        if junctions.cuts.shape[0] < _SETS_WORTH_CORRECTING or lengths is None:
+        junctions = self._junctions
+        # With few links, a product costs less than the guess that would spare it.
+        is_dense = len(junctions.flow) > _LINKS_WORTH_GUESSING * len(junctions)
+        lengths = self._backwards.lengths() if is_dense else None
+        if lengths is None or junctions.cuts.shape[0] < _SETS_WORTH_CORRECTING:
             found = self._each_block(lambda it: self._met(replace(it, lengths=lengths), _EXACT).x[-2:].copy())
         else:
             found = self._corrected_effects(lengths)
+        if lengths is None:
+            return found
         # A set that leads to no conversion, or to no revenue, has an effect of exactly zero on that.
         leads = (self._backwards.reached_from(len(junctions) + end)[junctions.target] for end in (-2, -1))
         return np.where([junctions.cuts @ it for it in leads], found, 0)

@@ -18,10 +18,12 @@ from attribution_pipeline_tests.reference import Journey
 EFFECTS = ("removal_effect", "revenue_removal_effect")
 
 
-@pytest.fixture(params=["dense", "iterative", "corrected", "factorised"])
+@pytest.fixture(params=["dense", "iterative", "guessing", "corrected", "factorised"])
 def solver(request, monkeypatch):
     """Each way of solving, whatever the chain's size."""
     monkeypatch.setattr(removal, "_inverse_is_cheaper", lambda *_: request.param == "dense")
+    guesses = request.param in ("guessing", "corrected")
+    monkeypatch.setattr(hitting_chances, "_LINKS_WORTH_GUESSING", 0 if guesses else np.inf)
     if request.param == "corrected":
         monkeypatch.setattr(hitting_chances, "_SETS_WORTH_CORRECTING", 0)
     if request.param == "factorised":
@@ -45,6 +47,7 @@ def test_a_large_chain_matches_a_dense_solve():
 def test_a_thousand_channels_match_a_dense_solve(monkeypatch):
     """Only with so many do the solves stop early and rely on their correction."""
     table, effects = path_table(random_journeys(0, 10_000, 1100)), []
+    monkeypatch.setattr(hitting_chances, "_LINKS_WORTH_GUESSING", 0)
     for is_dense in (True, False):
         monkeypatch.setattr(removal, "_inverse_is_cheaper", lambda *_, is_dense=is_dense: is_dense)
         effects.append(attribute(table, 1, "markov", False).credit.set_index("channel")[list(EFFECTS)])
