@@ -7,7 +7,7 @@ import subprocess
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from threading import Thread
+from threading import Lock, Thread
 from urllib.parse import quote
 
 HOST = "127.0.0.1"
@@ -31,16 +31,20 @@ def free_port():
 class Postgres:
     def __init__(self, home, user, options):
         self._home, self._user, self._options, self.port = home, user, options, free_port()
+        self._switching = Lock()  # A relay's thread may still be waiting for the server to stop.
         Path(home, "password").write_text(PASSWORD)
         login = ["--auth=password", "--pwfile=password", "--username=shop"]
         self._run("initdb", "--no-sync", "--encoding=UTF8", "--no-locale", *login)
 
     def start(self):
-        self._run("pg_ctl", "start", "-l", "log", "-o", f"-F -h {HOST} -p {self.port} -k '' {self._options}")
+        options = f"-F -h {HOST} -p {self.port} -k '' {self._options}"
+        with self._switching:
+            self._run("pg_ctl", "start", "-l", "log", "-o", options)
 
     def kill(self):
         """With no checkpoint and no goodbye, so the next start has to recover."""
-        self._run("pg_ctl", "stop", "-m", "immediate")
+        with self._switching:
+            self._run("pg_ctl", "stop", "-m", "immediate")
 
     def _run(self, program, *arguments):
         path = Path(INITDB).resolve().with_name(program)

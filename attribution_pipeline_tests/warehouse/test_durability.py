@@ -39,6 +39,7 @@ POINTS = [
     "tables/raw_events",
     "tables/journeys",
     "tables/attribution_report",
+    "drafts/paths/manifest.json",
     "reports/latest.html",
     "RUN_SUCCESS",
 ]
@@ -68,7 +69,13 @@ def folder(stages, tmp_path):
 
 def assert_each_table_is_old_or_new(folder, before, after):
     for name, frame in snapshot(folder).items():
-        assert are_equal(frame, before[name]) or are_equal(frame, after[name]), name
+        # The view of paths sums older windows from journeys, so those change before the newest does.
+        for end in {*frame.window_end, *before[name].window_end} if name == "paths" else [None]:
+            now, old, new = (
+                it if end is None else it[it.window_end == end].reset_index(drop=True)
+                for it in (frame, before[name], after[name])
+            )
+            assert are_equal(now, old) or are_equal(now, new), name
 
 
 def assert_recovers(stages, folder):
