@@ -10,6 +10,7 @@ import sys
 import time
 
 import duckdb
+import pandas as pd
 import pytest
 
 from attribution_pipeline.core.sql import OFFLINE
@@ -68,14 +69,16 @@ def folder(stages, tmp_path):
 
 
 def assert_each_table_is_old_or_new(folder, before, after):
-    for name, frame in snapshot(folder).items():
-        # The view of paths sums older windows from journeys, so those change before the newest does.
-        for end in {*frame.window_end, *before[name].window_end} if name == "paths" else [None]:
-            now, old, new = (
-                it if end is None else it[it.window_end == end].reset_index(drop=True)
-                for it in (frame, before[name], after[name])
-            )
-            assert are_equal(now, old) or are_equal(now, new), name
+    now = snapshot(folder)
+    allowed = {name: [before[name], after[name]] for name in now}
+    if are_equal(now["journeys"], after["journeys"]):
+        # Until paths is swapped too, its view has the old newest window, and sums the others from journeys.
+        old, new = before["paths"], after["paths"]
+        newest = old.window_end.max()
+        between = [new[new.window_end < newest], old[old.window_end == newest]]
+        allowed["paths"].append(pd.concat(between, ignore_index=True))
+    for name, frame in now.items():
+        assert any(are_equal(frame, it) for it in allowed[name]), name
 
 
 def assert_recovers(stages, folder):
